@@ -1,0 +1,59 @@
+"""Every setting, with its default."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from msgspec import Meta, field
+
+from robustreviews._config.citations import CitationSettings
+from robustreviews._config.compute import ComputeSettings
+from robustreviews._config.section import Section
+from robustreviews._config.tables import TableMapping
+
+Scale = Literal["smoke", "quick", "full"]
+
+
+class FalsifySettings(Section, frozen=True, kw_only=True):
+    """The `[falsify]` table."""
+
+    scale: Scale = "quick"
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    plugins: str = "falsifiers"
+    parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Overrides of a scale's parameters, by falsifier."""
+
+
+class ScheduleSettings(Section, frozen=True, kw_only=True):
+    """The `[schedule]` table."""
+
+    cron: str = "0 6 * * *"
+    timezone: str = "UTC"
+    poll_seconds: Annotated[int, Meta(ge=1)] = 15
+    settle_seconds: Annotated[float, Meta(ge=0)] = 10
+    webhook: Annotated[str, Meta(pattern="^https?://")] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"unknown time zone {self.timezone!r}") from None
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    """The whole of `robustreviews.toml`. `load_settings` makes its paths absolute."""
+
+    data_dir: str = "data"
+    sources: tuple[str, ...] = ()
+    clusters: Annotated[int, Meta(ge=1)] | None = None
+    not_runnable: dict[str, str] = field(default_factory=dict)
+    """Reasons, by check id or by `PAPER_ID:KIND`."""
+    tables: tuple[TableMapping, ...] = ()
+    citations: CitationSettings = field(default_factory=CitationSettings)
+    compute: ComputeSettings = field(default_factory=ComputeSettings)
+    falsify: FalsifySettings = field(default_factory=FalsifySettings)
+    schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
+
+    @property
+    def data_path(self) -> Path:
+        return Path(self.data_dir)

@@ -1,0 +1,19 @@
+"""Errors that reach the user as one line, with no traceback."""
+
+
+class UserError(Exception):
+    """A failure that the user can mend. The message names the thing at fault and the cause."""
+
+    exit_status = 1
+
+
+class UsageError(UserError):
+    """A wrong flag, setting or query."""
+
+    exit_status = 2
+
+
+def first_line(error: BaseException) -> str:
+    """The type and the first line of an exception's message."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

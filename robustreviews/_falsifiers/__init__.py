@@ -1,0 +1,1 @@
+"""The built-in falsifiers: a package per paper."""

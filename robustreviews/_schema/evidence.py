@@ -1,0 +1,220 @@
+"""The tables that hold what falsifiers did and found."""
+
+from robustreviews._schema.reviews import CHECK_KINDS
+from robustreviews._schema.table import Column, Table
+
+STATUSES = (
+    "completed",
+    "not_run",
+    "error",
+    "not_implemented",
+    "not_runnable",
+    "stale",
+    "unavailable",
+)
+OUTCOMES = ("claim_refuted", "claim_survived", "inconclusive")
+
+_FALSIFIER = Column("falsifier", "VARCHAR", "The falsifier's name.", required=True)
+_RUN_ID = Column("run_id", "VARCHAR", "The row of falsifier_runs.", required=True)
+_PAPER_ID = Column("paper_id", "VARCHAR", "The paper under test.")
+_KIND = Column("kind", "VARCHAR", "Which of the review's checks.", values=CHECK_KINDS)
+_CHECK_ID = Column("check_id", "VARCHAR", "The check.", references="checks.check_id")
+_TEXT_SHA256 = Column("text_sha256", "VARCHAR", "The hash of the check's text it was written for.")
+_CODE_HASH = Column("code_hash", "VARCHAR", "SHA-256 of the plug-in's and the toolkit's source.")
+_SCALE = Column(
+    "scale",
+    "VARCHAR",
+    "The size of the run. smoke only tests the plumbing.",
+    values=("smoke", "quick", "full"),
+)
+_CLAIM_COLUMNS = (
+    Column("claim_id", "VARCHAR", "The claim's name within its falsifier."),
+    Column("position", "BIGINT", "The claim's place in its falsifier; 1 is the main claim."),
+    Column("claim", "VARCHAR", "The statement under test.", required=True),
+    Column("claimant", "VARCHAR", "Who makes the claim.", values=("paper", "reviewer")),
+    Column("outcome", "VARCHAR", "What the evidence says.", required=True, values=OUTCOMES),
+    Column("estimate", "DOUBLE", "The measured value of quantity."),
+    Column("ci_low", "DOUBLE", "The interval's lower end; the estimate itself if exact."),
+    Column("ci_high", "DOUBLE", "The interval's upper end; the estimate itself if exact."),
+    Column("ci_level", "DOUBLE", "The interval's coverage; NULL if exact.", bounds=(0, 1)),
+    Column("threshold", "DOUBLE", "The value that the estimate is held against."),
+    Column(
+        "relation",
+        "VARCHAR",
+        "How the claim says that the quantity stands to the threshold.",
+        values=("at_most", "at_least", "equals"),
+    ),
+    Column("quantity", "VARCHAR", "What was measured, with its unit."),
+    Column(
+        "threshold_basis",
+        "VARCHAR",
+        "Where the threshold came from: the check's text, a derivation, or a pilot run.",
+        values=("check", "derivation", "pilot"),
+    ),
+    Column(
+        "concerns",
+        "VARCHAR",
+        "What was tested: the statement as the review quotes it, a reconstruction of the "
+        "paper's method, or a reduced model.",
+        values=("as_quoted", "reconstruction", "reduced_model"),
+    ),
+    Column("note", "VARCHAR", "What else a reader needs to weigh the finding."),
+    Column("deviations", "VARCHAR[]", "How the run differs from what the check asks for."),
+)
+
+FALSIFIERS = Table(
+    "falsifiers",
+    "falsifiers",
+    "One row per plug-in found, whether or not it can run.",
+    (
+        _FALSIFIER,
+        Column("title", "VARCHAR", "What it tests."),
+        _PAPER_ID,
+        Column("paper_version", "BIGINT", "The version of the paper it was written for."),
+        _KIND,
+        _TEXT_SHA256,
+        Column(
+            "state",
+            "VARCHAR",
+            "Whether it can run.",
+            values=("ready", "error", "not_implemented", "unavailable"),
+        ),
+        Column("reason", "VARCHAR", "Why it cannot run."),
+        Column("origin", "VARCHAR", "built-in, its entry point, or its file."),
+        _CODE_HASH,
+    ),
+    key=("falsifier",),
+)
+
+TRIALS = Table(
+    "trials",
+    "falsifiers",
+    "One row per finished trial. This is also the cache: a trial is stored once.",
+    (
+        Column("trial_id", "VARCHAR", "A hash of its code, libraries, data, parameters and seed."),
+        _FALSIFIER,
+        Column("function", "VARCHAR", "The trial function.", required=True),
+        Column("params", "JSON", "Its parameters.", required=True),
+        Column("replicate", "BIGINT", "Its replicate number, from 0.", bounds=(0, None)),
+        Column("seed", "BIGINT", "The seed of its random generator.", required=True),
+        Column("metrics", "JSON", "What it measured.", required=True),
+        Column("seconds", "DOUBLE", "Its wall time.", bounds=(0, None)),
+        Column("worker", "VARCHAR", "The host and process that ran it."),
+        _CODE_HASH,
+    ),
+    key=("trial_id",),
+)
+
+FALSIFIER_RUNS = Table(
+    "falsifier_runs",
+    "falsifiers",
+    "One row per run of a falsifier. A repeat with the same code, libraries, parameters and seed "
+    "adds no row.",
+    (
+        Column("run_id", "VARCHAR", "A hash of its code, libraries, parameters and seed."),
+        _FALSIFIER,
+        _PAPER_ID,
+        _KIND,
+        _TEXT_SHA256,
+        Column("status", "VARCHAR", "How it ended.", values=("completed", "error")),
+        Column("reason", "VARCHAR", "The error, with the trial's parameters and seed."),
+        _SCALE,
+        Column("seed", "BIGINT", "The master seed."),
+        Column("params", "JSON", "The scale's parameters, with the user's overrides."),
+        _CODE_HASH,
+        Column("libraries", "JSON", "The versions of Python and of the libraries it uses."),
+        Column("hardware", "JSON", "The machines that computed its new trials."),
+        Column("compute", "VARCHAR", "The compute back end."),
+        Column("command", "VARCHAR", "The command that repeats it."),
+        Column("n_trials", "BIGINT", "Trials that it rests on, cached or new.", bounds=(0, None)),
+        Column("trial_seconds", "DOUBLE", "The sum of their wall times.", bounds=(0, None)),
+        Column("finished_at", "TIMESTAMP", "When it first ended."),
+        Column("requested_at", "TIMESTAMP", "When it was last asked for. The latest is current."),
+    ),
+    key=("run_id",),
+)
+
+RUN_TRIALS = Table(
+    "run_trials",
+    "falsifiers",
+    "One row per run and trial that it rests on.",
+    (_RUN_ID, Column("trial_id", "VARCHAR", "The trial.", references="trials.trial_id")),
+    key=("run_id", "trial_id"),
+)
+
+FINDING_HISTORY = Table(
+    "finding_history",
+    "falsifiers",
+    "One row per claim tested in any run, current or not.",
+    (_RUN_ID, _FALSIFIER, *_CLAIM_COLUMNS),
+    key=("run_id", "claim_id"),
+)
+
+FALSIFIER_FIGURES = Table(
+    "falsifier_figures",
+    "falsifiers",
+    "One row per figure that a run drew.",
+    (
+        _RUN_ID,
+        _FALSIFIER,
+        Column("position", "BIGINT", "The figure's place in its falsifier, from 1."),
+        Column("figure", "JSON", "The Plotly figure: data and layout.", required=True),
+    ),
+    key=("run_id", "position"),
+)
+
+CHECK_COVERAGE = Table(
+    "check_coverage",
+    "falsifiers",
+    "One row per check: whether it was run, and if not, why.",
+    (
+        _CHECK_ID,
+        _PAPER_ID,
+        _KIND,
+        Column("status", "VARCHAR", "What happened.", required=True, values=STATUSES),
+        Column("reason", "VARCHAR", "Why it has that status."),
+        Column("falsifier", "VARCHAR", "The falsifier written for it."),
+        Column("run_id", "VARCHAR", "The run whose findings are current."),
+    ),
+    key=("check_id",),
+)
+
+FINDINGS = Table(
+    "findings",
+    "falsifiers",
+    "One row per claim tested, from each falsifier's latest run. A smoke run never replaces real "
+    "evidence, and a stale check has no finding.",
+    (_PAPER_ID, _KIND, _CHECK_ID, _FALSIFIER, *_CLAIM_COLUMNS, _SCALE, _RUN_ID),
+    key=("falsifier", "claim_id"),
+)
+
+VERDICT_EVIDENCE = Table(
+    "verdict_evidence",
+    "falsifiers",
+    "One row per review with findings: its verdict beside what the experiments found.",
+    (
+        Column("review_id", "VARCHAR", "The review.", references="reviews.review_id"),
+        _PAPER_ID,
+        Column("verdict", "VARCHAR", "The review's verdict."),
+        *(
+            Column(
+                f"{claimant}_{outcome}",
+                "BIGINT",
+                f"The {claimant}'s claims that were found {outcome}."
+                if outcome != "survived"
+                else f"The {claimant}'s claims that survived.",
+                bounds=(0, None),
+                lineage=("findings.claimant", "findings.outcome"),
+            )
+            for claimant in ("paper", "reviewer")
+            for outcome in ("refuted", "survived", "inconclusive")
+        ),
+        Column(
+            "reading",
+            "VARCHAR",
+            "The counts in a sentence.",
+            lineage=("findings.claimant", "findings.outcome", "reviews.verdict"),
+        ),
+    ),
+    key=("review_id",),
+)

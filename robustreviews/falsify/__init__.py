@@ -1,0 +1,30 @@
+"""The plug-in API: all that a falsifier needs. The manual is `docs/writing-falsifiers.md`."""
+
+from robustreviews.falsify._evidence import Evidence, all_of, at_least, at_most, equals
+from robustreviews.falsify._falsifier import Falsifier, Target
+from robustreviews.falsify._intervals import Interval, exact, mean, proportion, slope
+from robustreviews.falsify._lab import Data, Lab, Needs, Params, Rows
+from robustreviews.falsify._toolkit import counterexample, interval_plot, search
+
+__all__ = [
+    "Data",
+    "Evidence",
+    "Falsifier",
+    "Interval",
+    "Lab",
+    "Needs",
+    "Params",
+    "Rows",
+    "Target",
+    "all_of",
+    "at_least",
+    "at_most",
+    "counterexample",
+    "equals",
+    "exact",
+    "interval_plot",
+    "mean",
+    "proportion",
+    "search",
+    "slope",
+]

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parent.parent
+_SHARED = Path(os.environ.get("ROBUSTREVIEWS_TEST_DATA", ROOT.parent / "shared"))
+
+for _name in [name for name in os.environ if name.startswith(("ROBUSTREVIEWS_", "DAGSTER_"))]:
+    if _name != "ROBUSTREVIEWS_TEST_DATA":
+        del os.environ[_name]
+
+
+def _public_data(name):
+    if not (_SHARED / name).is_dir():
+        pytest.skip(
+            f"the public data '{name}' is absent; set ROBUSTREVIEWS_TEST_DATA to its parent"
+        )
+    return _SHARED / name
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    return _public_data("corpora")
+
+
+@pytest.fixture(scope="session")
+def keypoints():
+    return _public_data("keypoints")
+
+
+@pytest.fixture(scope="session")
+def seeds():
+    return ROOT / "seeds"
