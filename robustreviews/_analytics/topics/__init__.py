@@ -1,0 +1,5 @@
+"""The topics tables."""
+
+from robustreviews._schema import Derivation
+
+DERIVATIONS: tuple[Derivation, ...] = ()
