@@ -1,0 +1,1 @@
+"""The derived tables: a package per subject, each of which exports `DERIVATIONS`."""

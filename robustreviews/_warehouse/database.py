@@ -1,0 +1,55 @@
+"""Builds the DuckDB file that analysts open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from robustreviews._schema.status import TABLE_STATUS
+from robustreviews._warehouse.manifest import Entry, Manifest
+from robustreviews._warehouse.sql import comments, connect, literal, relation, typed, view_query
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_STORAGE_VERSION = "v1.4.0"
+"""Older clients cannot open the default format of a newer DuckDB."""
+
+
+@contextmanager
+def new_database(path: Path) -> Iterator[DuckDBPyConnection]:
+    """A connection whose default catalogue is a new file that DuckDB 1.4 can open."""
+    with closing(connect()) as connection:
+        connection.execute(
+            f"ATTACH {literal(path)} AS target (STORAGE_VERSION '{_STORAGE_VERSION}'); USE target"
+        )
+        yield connection
+        connection.execute("CHECKPOINT target; USE memory; DETACH target")
+
+
+def create_views(connection: DuckDBPyConnection, manifest: Manifest, parts_dir: Path) -> None:
+    """Create every table as a commented view over its parts, and `table_status`."""
+    statements = ["BEGIN", "CREATE SCHEMA internal"]
+    for name in manifest.in_order():
+        entry = manifest.tables[name]
+        query = view_query(manifest, entry, parts_dir)
+        statements.append(f"CREATE VIEW {entry.sql_name} AS {query}")
+        statements += comments(entry, "VIEW")
+    connection.execute(";\n".join([*statements, *status_table(manifest), "COMMIT"]))
+
+
+def status_table(manifest: Manifest) -> list[str]:
+    """The statements that create `table_status`."""
+    stale = manifest.stale()
+    rows = [
+        f"({literal(name)}, {literal(entry.version)}, {name in stale}, "
+        f"{literal(manifest.published_at)})"
+        for name, entry in sorted(manifest.tables.items())
+        if not entry.internal
+    ]
+    entry = Entry.empty(TABLE_STATUS)
+    values = f"(VALUES {', '.join(rows)}) AS status({', '.join(TABLE_STATUS.column_names)})"
+    query = typed(entry.fields, values) if rows else relation(entry, Path())
+    return [f"CREATE TABLE {entry.sql_name} AS {query}", *comments(entry, "TABLE")]
