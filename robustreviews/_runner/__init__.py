@@ -1,0 +1,1 @@
+"""Runs falsifiers: finds plug-ins, gives trials their seeds, caches them, and decides."""

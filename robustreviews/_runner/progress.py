@@ -1,0 +1,57 @@
+"""Counts trials, and estimates the time left."""
+
+import logging
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Work:
+    """Seconds of one trial function: as its plug-in guessed them, and as measured."""
+
+    guessed_left: float = 0.0
+    guessed_done: float = 0.0
+    measured_done: float = 0.0
+
+    def seconds_left(self) -> float:
+        correction = self.measured_done / self.guessed_done if self.guessed_done else 1.0
+        return max(self.guessed_left, 0.0) * correction
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._work: dict[tuple[str, str], _Work] = defaultdict(_Work)
+        self._asked = self._done = 0
+        self._shown = self._last_result = time.monotonic()
+
+    def asked(self, group: str, function: str, guess: float) -> None:
+        self._asked += 1
+        self._work[group, function].guessed_left += guess
+
+    def dropped(self, group: str, function: str, guess: float) -> None:
+        self._asked -= 1
+        self._work[group, function].guessed_left -= guess
+
+    def finished(self, group: str, function: str, guess: float, seconds: float) -> None:
+        self._done += 1
+        self._last_result = time.monotonic()
+        work = self._work[group, function]
+        work.guessed_left -= guess
+        work.guessed_done += guess
+        work.measured_done += seconds
+
+    def show(self, workers: int) -> None:
+        """Log a line that replaces the last one, at most once a second."""
+        now = time.monotonic()
+        if now - self._shown < 1 or self._done == self._asked:
+            return
+        self._shown = now
+        busy = max(1, min(workers, self._asked - self._done))
+        left = sum(work.seconds_left() for work in self._work.values()) / busy
+        left = max(left - (now - self._last_result), 1)
+        estimate = f"{left:.0f} s" if left < 90 else f"{left / 60:.0f} min"
+        message = f"Trials: {self._done:,} of {self._asked:,} done, about {estimate} left"
+        log.info(message, extra={"transient": True})
