@@ -1,0 +1,84 @@
+"""What this machine offers to trials."""
+
+import os
+import platform
+import subprocess
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_FOR_TRIALS = 0.8
+
+
+def cores() -> int:
+    """The cores that this process may use, within a container's or batch job's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    counts = [len(affinity(0)) if affinity else os.cpu_count() or 1]
+    counts += [-(-quota // period) for quota, period in _limits("cpu.max")]
+    periods = _limits("cpu/cpu.cfs_period_us")
+    counts += [-(-quota // periods[0][0]) for (quota,) in _limits("cpu/cpu.cfs_quota_us")]
+    return min(counts)
+
+
+def memory_mb() -> int:
+    """The memory for all trials together, which leaves some to the driver and the system."""
+    limits = _limits("memory.max") + _limits("memory/memory.limit_in_bytes")
+    total = min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+    return int(_FOR_TRIALS * total / 2**20)
+
+
+def gpus() -> tuple[str, ...]:
+    """The CUDA devices that this process may use, as `CUDA_VISIBLE_DEVICES` names them."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return tuple(str(index) for index in range(len(_gpu_models())))
+    names = (name.strip() for name in visible.split(","))
+    return tuple(name for name in names if name not in ("", "-1", "NoDevFiles"))
+
+
+def hardware() -> dict[str, Any]:
+    """The kind of machine, for the record of a run."""
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "cpu": _cpu_model(),
+        "cores": os.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "gpus": list(_gpu_models()),
+    }
+
+
+def _limits(name: str) -> list[list[int]]:
+    """The numbers in the file `name` of this process's control group and those above it."""
+    folders = {_CGROUPS}
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            if line.startswith("0::/"):
+                group = Path(line.removeprefix("0::/"))
+                folders.update(_CGROUPS / folder for folder in (group, *group.parents))
+    limits = []
+    for folder in folders:
+        with suppress(OSError, ValueError):  # No such controller, or "max".
+            limits.append([int(word) for word in (folder / name).read_text().split()])
+    return [numbers for numbers in limits if numbers and numbers[0] > 0]
+
+
+def _cpu_model() -> str:
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        for line in lines:
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+@cache
+def _gpu_models() -> tuple[str, ...]:
+    command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        listed = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return ()
+    return tuple(line.strip() for line in listed.stdout.splitlines())

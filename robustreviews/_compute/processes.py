@@ -1,0 +1,63 @@
+"""Starts this package's helper programs."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+
+_STANDARD_ERROR = 2
+
+
+class Helper:
+    """A module run as a program, with a connection to it.
+
+    It is a new interpreter rather than a `multiprocessing` child, which would either fork a
+    threaded process or import its `__main__` again. Its process group is led by a shell that
+    waits on a pipe from this process, and kills the group `grace` seconds after the pipe
+    closes. So neither the program nor its own children outlive a SIGKILL of this process,
+    even when they are stuck in native code.
+    """
+
+    def __init__(self, module: str, environment: Mapping[str, str], grace: int = 0) -> None:
+        wait = f"sleep {grace};" if grace else ""
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", f"trap '' HUP TERM; read line; {wait} kill -s KILL 0"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        self.connection: Connection
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", module, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=_STANDARD_ERROR,
+                pass_fds=[theirs.fileno()],
+                process_group=self._guard.pid,
+                env={**environment, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            )
+
+    def kill(self) -> None:
+        """End the program and all that it started."""
+        if self._guard.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._guard.pid, signal.SIGKILL)
+        self.process.kill()
+        self.process.wait()
+        self._guard.communicate()
+        self.connection.close()
+
+    def cause_of_death(self) -> str:
+        """To be called once the program has hung up."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
+        self.kill()
+        status = self.process.returncode
+        with suppress(ValueError):
+            return f"killed by {signal.Signals(-status).name}"
+        return f"exit status {status}"

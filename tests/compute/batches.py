@@ -1,0 +1,72 @@
+"""Builds batches of the trials in `plugin.py`, and reads a pool's results."""
+
+import json
+import time
+from pathlib import Path
+
+import psutil
+
+from robustreviews._compute.tasks import Batch, Done, Failed, Task
+from robustreviews.falsify import Needs
+from robustreviews.falsify._code import Code, code_digest, library_versions
+
+PLUGIN = Path(__file__).with_name("plugin.py")
+
+
+def code_at(path=PLUGIN, **libraries):
+    digest = code_digest(path)
+    versions = library_versions(["numpy", "python"]) | libraries
+    return Code(f"plugin_{digest[:12]}", path, digest, versions, shipped=True)
+
+
+def batch(function, cases=({},), *, group=None, code=None, data=(), **needs):
+    """One trial for each case, whose position is its key and its seed."""
+    code = code or code_at()
+    tasks = (Task(str(n), json.dumps(case), n) for n, case in enumerate(cases))
+    by_hash = {item._sha256: item for item in data}
+    name = function if ":" in function else f"{code.module}:{function}"
+    return Batch(group or function, code, name, Needs(**needs), by_hash, tasks, len(cases))
+
+
+def run(pool, *batches):
+    """All results. As in a real run, a group is cancelled at its first failure."""
+    for item in batches:
+        pool.submit(item)
+    results = []
+    for some in pool.results():
+        results += some
+        for failure in failures(some):
+            pool.cancel(failure.group)
+    return results
+
+
+def failures(results):
+    return [result for result in results if isinstance(result, Failed)]
+
+
+def metrics(results, group=None):
+    """The metrics as text, by key. No trial may have been reported twice."""
+    done = [r for r in results if isinstance(r, Done) and group in (None, r.group)]
+    by_key = {result.key: result.metrics for result in done}
+    assert len(by_key) == len(done)
+    return by_key
+
+
+def values(results, group=None):
+    assert not failures(results)
+    return [json.loads(text) for text in metrics(results, group).values()]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
