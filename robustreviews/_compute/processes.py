@@ -4,11 +4,20 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 
 _STANDARD_ERROR = 2
+
+
+def _added_paths() -> str:
+    """What this process can import from, but a new interpreter could not."""
+    standard = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    paths = [str(Path(path).absolute()) for path in sys.path if Path(path).exists()]
+    return os.pathsep.join(path for path in paths if not path.startswith(standard))
 
 
 class Helper:
@@ -39,7 +48,7 @@ class Helper:
                 stdout=_STANDARD_ERROR,
                 pass_fds=[theirs.fileno()],
                 process_group=self._guard.pid,
-                env={**environment, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env={**environment, "PYTHONPATH": _added_paths()},
             )
 
     def kill(self) -> None:

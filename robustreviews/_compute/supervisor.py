@@ -47,6 +47,7 @@ class _TrialProcess(Helper):
     def __init__(self, gpus: tuple[str, ...]) -> None:
         super().__init__("robustreviews._compute.child", _environment(gpus))
         self.gpus = gpus
+        self.fresh_mb = float("inf")
         self._family = [psutil.Process(self.process.pid)]
         self._family_listed = time.monotonic()
         self._readable = select.poll()
@@ -89,6 +90,7 @@ class _TrialProcess(Helper):
                     report.finished.append(message)
                 elif isinstance(message, float):
                     loaded, ceiling = True, message + job.memory_mb
+                    self.fresh_mb = min(self.fresh_mb, message)
                 else:
                     report.error = message
                     return
@@ -109,6 +111,10 @@ class _TrialProcess(Helper):
                 return
 
 
+class SupervisorClosed(Exception):
+    """A job came after the run had ended."""
+
+
 class Supervisor:
     """The trial processes of one worker. `run` may be called from `slots` threads at once."""
 
@@ -126,7 +132,7 @@ class Supervisor:
             self._busy += 1
         try:
             report = process.run(job, lambda: self._closed or cancelled())
-            if process.alive and process.memory_mb() > self._share_mb:
+            if process.alive and process.memory_mb() - process.fresh_mb > self._share_mb:
                 process.kill()  # Its trials leak.
         except BaseException:
             process.kill()
@@ -149,7 +155,7 @@ class Supervisor:
     def _take(self, gpus: tuple[str, ...]) -> _TrialProcess:
         """The process used last, whose imports are the likeliest to serve, or else a new one."""
         if self._closed:
-            raise RuntimeError("the run has ended")
+            raise SupervisorClosed
         for process in self._idle[::-1]:
             if not process.alive:
                 self._idle.remove(process)

@@ -58,3 +58,8 @@ class ComputeSettings(Section, frozen=True, kw_only=True):
         if self.backend == "dask":
             return "dask"
         return "scheduler" if "://" in self.backend else "cluster"
+
+    @property
+    def patience(self) -> float:
+        """`wait_seconds`, or its default: short for an address, long where jobs may queue."""
+        return self.wait_seconds or {"dask": 60, "cluster": 600}.get(self.kind, 5)

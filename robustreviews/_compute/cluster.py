@@ -1,0 +1,132 @@
+"""A Dask cluster that lasts as long as the run.
+
+The cluster object lives in a program of its own, which closes it when the driver hangs up. So
+batch jobs and pods are given back even after a SIGKILL, and what Dask does to `os.environ` and
+with `__main__` stays out of the driver.
+"""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import os
+import pkgutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from multiprocessing.connection import Connection
+from typing import Any
+
+from robustreviews._compute import machine
+from robustreviews._compute.processes import Helper
+from robustreviews._config.compute import ComputeSettings
+from robustreviews._errors import UsageError, UserError, first_line
+
+_LOOPBACK = "127.0.0.1"
+_START_SECONDS = 60
+_CLOSE_SECONDS = {"dask": 5, "cluster": 60}
+
+
+@contextmanager
+def start_cluster(settings: ComputeSettings) -> Iterator[tuple[str, Any]]:
+    """The scheduler's address, and the `Security` with which to reach it."""
+    grace = _CLOSE_SECONDS[settings.kind]
+    helper = Helper(__name__, os.environ, grace)
+    try:
+        yield _await_start(helper, settings)
+    finally:
+        try:
+            helper.connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                helper.process.wait(grace)
+        finally:
+            helper.kill()
+
+
+def _await_start(helper: Helper, settings: ComputeSettings) -> tuple[str, Any]:
+    seconds = max(settings.patience, _START_SECONDS)
+    try:
+        helper.connection.send(settings)
+        if not helper.connection.poll(seconds):
+            raise UserError(f"the cluster {settings.backend} did not start within {seconds:g} s")
+        answer: tuple[str, Any] | UserError = helper.connection.recv()
+    except (EOFError, OSError):
+        cause = helper.cause_of_death()
+        raise UserError(f"the cluster {settings.backend} did not start: {cause}") from None
+    if isinstance(answer, UserError):
+        raise answer
+    return answer
+
+
+def _local_cluster(settings: ComputeSettings) -> Any:
+    """One worker with a thread for each trial process, since the threads only supervise."""
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        host=_LOOPBACK,
+        n_workers=1,
+        threads_per_worker=settings.workers or machine.cores(),
+        memory_limit=machine.memory_mb() * 2**20,
+        dashboard_address=f"{_LOOPBACK}:0",
+        scheduler_kwargs={"dashboard": False},
+        # Throw-away certificates keep the machine's other users from running code on it.
+        security=True if find_spec("cryptography") else None,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _named_cluster(settings: ComputeSettings) -> Any:
+    try:
+        factory = pkgutil.resolve_name(settings.backend)
+    except (ImportError, AttributeError) as error:
+        message = f"cannot import the cluster class {settings.backend}: {first_line(error)}"
+        raise UsageError(message) from None
+    options = dict(settings.options)
+    dashboard = {"dashboard_address": f"{_LOOPBACK}:0"}
+    accepted = {
+        name
+        for base in getattr(factory, "__mro__", [factory])
+        if base is not object
+        for name in inspect.signature(base).parameters
+    }
+    if "dashboard_address" in accepted:
+        options = dashboard | options
+    elif "scheduler_options" in accepted:
+        options["scheduler_options"] = dashboard | options.get("scheduler_options", {})
+    return factory(**options)
+
+
+def _scale(cluster: Any, workers: int) -> None:
+    """Wait until the jobs are submitted, or a refusal would pass for a long queue."""
+    from distributed import SpecCluster
+
+    async def submit() -> None:
+        cluster.scale(workers)
+        await cluster
+
+    if isinstance(cluster, SpecCluster):
+        cluster.sync(submit)
+    else:
+        cluster.scale(workers)
+
+
+def _serve(connection: Connection) -> None:
+    settings: ComputeSettings = connection.recv()
+    try:
+        with (_local_cluster if settings.kind == "dask" else _named_cluster)(settings) as cluster:
+            if settings.kind == "cluster" and (settings.workers or not cluster.plan):
+                _scale(cluster, settings.workers or 1)
+            connection.send((cluster.scheduler_address, getattr(cluster, "security", None)))
+            connection.poll(None)
+    except UserError as error:
+        connection.send(error)
+    except Exception as error:
+        cause = first_line(error)
+        connection.send(UserError(f"the cluster {settings.backend} did not start: {cause}"))
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):
+        _serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,263 @@
+"""The Dask back end: reaches a scheduler, and keeps track of its workers."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import ssl
+import threading
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from distributed import Client, Security
+
+from robustreviews._compute.cluster import start_cluster
+from robustreviews._compute.dask_link import Link
+from robustreviews._compute.jobs import Backend, Job, Report, Worker, WorkerLost
+from robustreviews._config import config_path
+from robustreviews._config.compute import ComputeSettings
+from robustreviews._errors import UsageError, UserError, first_line
+from robustreviews.falsify import Data
+from robustreviews.falsify._code import Code
+
+_T = TypeVar("_T")
+_log = logging.getLogger(__name__)
+_CLOSE_SECONDS = 2
+
+
+@dataclass
+class _Member:
+    """A worker that the scheduler lists."""
+
+    heartbeat: float
+    """The time of its last heartbeat, on the scheduler's clock."""
+    heard: float
+    """When that time was seen to change, on this machine's clock."""
+    link: Link | None = None
+    joining: asyncio.Task[None] | None = None
+    worker: Worker | None = None
+    unfit: UserError | None = None
+
+    def leave(self) -> None:
+        if self.link and self.joining:
+            self.joining.cancel()
+            self.link.close()
+        self.link = self.joining = self.worker = None
+
+
+class _DaskBackend:
+    """The client runs on an event loop of its own, so no call here waits on the network."""
+
+    job_seconds = 0.5
+
+    def __init__(self, address: str, settings: ComputeSettings) -> None:
+        self._address = address
+        self._settings = settings
+        self._members: dict[str, _Member] = {}
+        self._links: dict[Worker, Link] = {}
+        self._failure: Exception | None = None
+        self._ready = threading.Event()
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+
+    @contextmanager
+    def connected(self, security: Security | None) -> Iterator[None]:
+        """Entered once there are workers, and all of them have been checked."""
+
+        def serve() -> None:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._serve(security))
+
+        thread = threading.Thread(target=serve, name="dask-client", daemon=True)
+        thread.start()
+        try:
+            self._ready.wait()
+            self.workers()
+            yield
+        finally:
+            self._loop.call_soon_threadsafe(self._closing.set)
+            thread.join(2 * _CLOSE_SECONDS)
+
+    def workers(self) -> tuple[Worker, ...]:
+        if self._failure:
+            raise self._failure
+        return tuple(self._links)
+
+    def differences(self, worker: Worker, code: Code) -> Future[list[str]]:
+        return self._call(worker, lambda link: link.differences(code))
+
+    def run(self, worker: Worker, job: Job, data: Mapping[str, Data]) -> Future[Report]:
+        return self._call(worker, lambda link: link.run(job, data))
+
+    def _call(self, worker: Worker, call: Callable[[Link], Coroutine[Any, Any, _T]]) -> Future[_T]:
+        async def attempt() -> _T:
+            with suppress(WorkerLost):
+                if link := self._links.get(worker):
+                    return await call(link)
+            # A worker that fails a call joins afresh, if the scheduler goes on listing it.
+            member = self._members.get(worker.name)
+            if member and member.worker is worker:
+                member.leave()
+                self._publish()
+            raise WorkerLost
+
+        return asyncio.run_coroutine_threadsafe(attempt(), self._loop)
+
+    async def _serve(self, security: Security | None) -> None:
+        client = Client(
+            self._address,
+            security=security,
+            timeout=self._settings.patience,
+            name="robustreviews",
+            asynchronous=True,
+            set_as_default=False,
+        )
+        watching = asyncio.create_task(self._watch(client))
+        await self._closing.wait()
+        watching.cancel()
+        with suppress(Exception):
+            await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
+
+    async def _watch(self, client: Client) -> None:
+        try:
+            await self._connect(client)
+            await self._follow(client)
+        except Exception as error:
+            self._failure = error
+            self._ready.set()
+
+    async def _connect(self, client: Client) -> None:
+        try:
+            await asyncio.wait_for(client, self._settings.patience + 1)
+        except Exception as error:
+            raise UserError(f"no Dask scheduler at {self._address}: {_cause(error)}") from None
+
+    async def _follow(self, client: Client) -> None:
+        manned = time.monotonic()
+        while True:
+            self._update(client, await self._listed(client))
+            joining = any(m.joining and not m.joining.done() for m in self._members.values())
+            if not self._ready.is_set() and not joining:
+                for member in self._members.values():
+                    if member.unfit:
+                        raise member.unfit
+                if self._links:
+                    self._ready.set()
+            if self._links or (joining and not self._ready.is_set()):
+                manned = time.monotonic()
+            # In mid-run a nanny may be restarting the only worker, which takes a while.
+            patience = self._settings.patience * (2 if self._ready.is_set() else 1)
+            if time.monotonic() - manned > patience and not joining:
+                raise UserError(
+                    f"the Dask scheduler at {self._address} has had no workers for "
+                    f"{patience:g} s; start some, or raise compute.wait_seconds"
+                )
+            await asyncio.sleep(max(0.5, len(self._members) / 200) if self._ready.is_set() else 0.1)
+
+    async def _listed(self, client: Client) -> Mapping[str, Mapping[str, Any]]:
+        asking = asyncio.ensure_future(client.scheduler.identity(n_workers=-1))
+        deadline = time.monotonic() + self._settings.silence_seconds
+        try:
+            while client.status == "running" and time.monotonic() < deadline:
+                if (await asyncio.wait([asking], timeout=0.2))[0]:
+                    return dict(asking.result()["workers"])
+            silent = f"silent for {self._settings.silence_seconds:g} s"
+            cause = silent if client.status == "running" else "the connection closed"
+        except OSError:
+            cause = "the connection closed"
+        finally:
+            asking.cancel()
+        raise UserError(f"lost the Dask scheduler at {self._address}: {cause}")
+
+    def _update(self, client: Client, listed: Mapping[str, Mapping[str, Any]]) -> None:
+        """A silent worker is given up long before the scheduler would, after five minutes."""
+        now = time.monotonic()
+        for address in self._members.keys() - listed.keys():
+            if self._members[address].worker:
+                _log.warning("Worker %s has gone; its trials will run again", address)
+            self._members.pop(address).leave()
+        for turn, (address, info) in enumerate(listed.items()):
+            member = self._members.setdefault(address, _Member(info["last_seen"], now))
+            if member.heartbeat != info["last_seen"]:
+                member.heartbeat, member.heard = info["last_seen"], now
+            if now - member.heard > self._settings.silence_seconds:
+                if member.worker:
+                    _log.warning("Worker %s is silent; its trials will run elsewhere", address)
+                member.leave()
+            elif member.link is None:
+                member.link = Link(client, address)
+                member.joining = asyncio.create_task(self._join(member, member.link, info, turn))
+        self._publish()
+
+    async def _join(self, member: _Member, link: Link, info: Mapping[str, Any], turn: int) -> None:
+        try:
+            member.worker = await link.describe(info, self._settings.kind == "dask", turn)
+        except WorkerLost:
+            _log.warning("Not using worker %s: the scheduler cannot reach it", link.address)
+        except UserError as error:
+            member.unfit = error
+            if self._ready.is_set():
+                _log.warning("Not using a new worker: %s", error)
+
+    def _publish(self) -> None:
+        self._links = {m.worker: m.link for m in self._members.values() if m.worker and m.link}
+
+
+def _cause(error: BaseException) -> str:
+    while error.__cause__ or error.__context__:
+        error = error.__cause__ or error.__context__ or error
+    return (
+        "it did not answer"
+        if isinstance(error, TimeoutError | asyncio.CancelledError)
+        else first_line(error)
+    )
+
+
+def _security(settings: ComputeSettings) -> Security | None:
+    """The TLS files of the settings. Without them, Dask's own configuration applies."""
+    if not settings.tls_ca or not settings.backend.startswith("tls://"):
+        return None
+    named = {
+        "ca_file": settings.tls_ca,
+        "client_cert": settings.tls_cert,
+        "client_key": settings.tls_key,
+    }
+    files = {f"tls_{k}": config_path().parent / Path(v).expanduser() for k, v in named.items() if v}
+    for file in files.values():
+        if not file.is_file():
+            raise UsageError(f"{file}: no such file (named in the TLS settings)")
+    security = Security(require_encryption=True, **{k: str(file) for k, file in files.items()})
+    try:
+        security.get_connection_args("client")
+    except (ssl.SSLError, OSError) as error:
+        names = ", ".join(map(str, files.values()))
+        raise UsageError(f"{names}: not a usable set of TLS files ({error})") from None
+    return security
+
+
+@contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """Dask logs a traceback for each broken connection, which is reported here in one line."""
+    with ExitStack() as restore:
+        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        yield
+
+
+@contextmanager
+def open_backend(settings: ComputeSettings) -> Iterator[Backend]:
+    with ExitStack() as stack:
+        stack.enter_context(_quiet_dask())
+        if settings.kind == "scheduler":
+            address, security = settings.backend, _security(settings)
+        else:
+            address, security = stack.enter_context(start_cluster(settings))
+        backend = _DaskBackend(address, settings)
+        stack.enter_context(backend.connected(security))
+        yield backend
