@@ -1,0 +1,291 @@
+"""The skeptic's test: can Theorem 4's proof absorb its drift term, and what if it cannot?"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numpy.random import Generator
+
+from robustreviews._falsifiers._shared.curves import curve_plot
+from robustreviews._falsifiers.local_sgd import algebra, counterexamples
+from robustreviews._falsifiers.local_sgd.methods import simulate
+from robustreviews._falsifiers.local_sgd.problems import build
+from robustreviews.falsify import (
+    Evidence,
+    Falsifier,
+    Interval,
+    Lab,
+    Needs,
+    Params,
+    Target,
+    at_least,
+    at_most,
+    equals,
+    exact,
+)
+
+SKEPTIC_ROOM, REFEREE_ROOM = 0.5, 1.0
+"""How large a coefficient each reviewer says the proof can absorb."""
+_SYMBOLIC = Needs(seconds=0.3)
+
+scaffold_absorption = check = Falsifier(
+    "scaffold_absorption",
+    title="SCAFFOLD: the absorption step of Theorem 4",
+    target=Target(
+        paper_id="2501.04443",
+        paper_version=3,
+        kind="concrete_test",
+        text_sha256="943b2805f1da2a4f1a24250cb4ae993c9868d68c6b3b8c188bdd228d3095a359",
+    ),
+    params={
+        "tau": 50,
+        "reading": "A",
+        "other_reading": "B",
+        "similarity": 0.001,
+        "drift_power": 3,
+        "quoted_step_power": -1.0,
+        "largest_tau": 1000,
+        "instances": 1000,
+        "confirm": 2,
+        "paths": 1,
+        "allowed": 1.0,
+    },
+    smoke={"instances": 20},
+    full={"instances": 20_000},
+    deviations=[
+        "The paper's text was not available: the coefficient 162·L²δ²η⁴(τ−1)³τ is the review's, "
+        "and was not derived again from Lemmas 18 and 19."
+    ],
+    requires=("numba", "sympy"),
+)
+
+
+@check.claim(
+    "With the step size 1/(4√(Lδτ)) and τ = 50, the drift term's coefficient in Theorem 4's "
+    "proof exceeds the 1/2 that can be absorbed.",
+    claimant="reviewer",
+    quantity="the coefficient",
+    basis="check",
+    exact=True,
+    true_when={"tau": 1000},
+    false_when={"tau": 1},
+)
+def coefficient_as_printed(lab: Lab) -> Evidence:
+    found = _absorption(lab, lab["reading"])
+    return at_least(exact(found["coefficient"]), SKEPTIC_ROOM).noting(
+        f"It is exactly {found['fraction']}. This checks the reviewer's arithmetic, not whether "
+        "the paper prints that step size."
+    )
+
+
+@check.claim(
+    "Theorem 4's proof can absorb the drift term at τ = 50 with the step size that the paper uses.",
+    claimant="paper",
+    quantity="the coefficient, over both readings of the step size",
+    basis="check",
+    exact=True,
+    true_when={"reading": "B"},
+    false_when={"other_reading": "A"},
+)
+def proof_absorbs(lab: Lab) -> Evidence:
+    printed, other = (_absorption(lab, lab[n])["coefficient"] for n in ("reading", "other_reading"))
+    either = Interval(printed, min(printed, other), max(printed, other))
+    return at_most(either, REFEREE_ROOM).noting(
+        f"The coefficient is {printed:.6g} as the review prints the step size, and {other:.6g} if "
+        "the root ends before τ. Which of them the paper prints is unverified."
+    )
+
+
+@check.claim(
+    "Repairing the absorption step loses SCAFFOLD's speed-up over minibatch SGD, even when the "
+    "Hessians are very similar.",
+    claimant="reviewer",
+    quantity="repaired term 2Δ/(ηT) in units of √(Lδ)Δ/R, against minibatch SGD's LΔ/R",
+    basis="derivation",
+    exact=True,
+    true_when={"similarity": 1.0},
+    false_when={"similarity": 1e-8},
+)
+def speed_up_is_lost(lab: Lab) -> Evidence:
+    strict, lenient = _repair(lab, SKEPTIC_ROOM), _repair(lab, REFEREE_ROOM)
+    return at_least(exact(strict["constant"]), lab["similarity"] ** -0.5).noting(
+        f"At δ/L={lab['similarity']:g}. With η√(Lδ)={strict['scaled_step']:.6g} the coefficient "
+        f"is 1/2, and the rate keeps its form with a constant that tends to "
+        f"{strict['constant_limit']:.4g} as τ grows. It beats minibatch SGD for "
+        f"δ/L < {strict['beats_minibatch_below']:.4g}, or {lenient['beats_minibatch_below']:.4g} "
+        "if a coefficient of 1 is allowed. The desk editor thought the loss likely; the skeptic "
+        "left it open."
+    )
+
+
+@check.claim(
+    "If the step size is 1/(4√(Lδ)·τ), Theorem 4's coefficient at τ = 50 is within the 1 that the "
+    "referee says can be absorbed.",
+    claimant="paper",
+    quantity="the coefficient",
+    basis="check",
+    concerns="reconstruction",
+    exact=True,
+    true_when={"tau": 1},
+    false_when={"other_reading": "A"},
+)
+def coefficient_if_misread(lab: Lab) -> Evidence:
+    found = _absorption(lab, lab["other_reading"])
+    return at_most(exact(found["coefficient"]), REFEREE_ROOM).noting(
+        f"It tends to {found['limit']} as τ grows, and is "
+        f"{found['coefficient'] / SKEPTIC_ROOM:.3g} times the skeptic's stricter limit of 1/2."
+    )
+
+
+@check.claim(
+    "The step size behind Theorem 4's term √(Lδ)Δ/R is 1/(4√(Lδτ)).",
+    claimant="reviewer",
+    quantity="power of τ by which that step size's 2Δ/(ηT) differs from the theorem's term",
+    basis="derivation",
+    concerns="reconstruction",
+    exact=True,
+    true_when={"reading": "B"},
+    false_when={"reading": "no_tau"},
+)
+def step_size_as_read(lab: Lab) -> Evidence:
+    printed, other = (_absorption(lab, lab[n])["term_power"] for n in ("reading", "other_reading"))
+    return equals(exact(printed), 0).noting(
+        f"With the root ending before τ the power is {other:g}. A mismatch suggests a misread "
+        "root, but cannot rule out a misprint in the paper."
+    )
+
+
+@check.claim(
+    "Absorbing the drift term needs a step size of order 1/(√(Lδ)·τ).",
+    claimant="reviewer",
+    quantity="power of τ in the largest step size that can be absorbed",
+    basis="check",
+    exact=True,
+    true_when={"drift_power": 1, "quoted_step_power": -0.5},
+    false_when={"drift_power": 1},
+)
+def needed_step_size(lab: Lab) -> Evidence:
+    return equals(exact(_repair(lab, SKEPTIC_ROOM)["step_power"]), lab["quoted_step_power"])
+
+
+@check.claim(
+    "With the step size 1/(6√(δ̄δτ)) and τ = 50, Theorem 5's coefficient is also too large to "
+    "absorb.",
+    claimant="reviewer",
+    quantity="Theorem 5's coefficient",
+    basis="check",
+    exact=True,
+    true_when={"tau": 1000},
+    false_when={"reading": "B"},
+)
+def theorem_5_coefficient(lab: Lab) -> Evidence:
+    printed, other = (_absorption(lab, lab[n], 5) for n in ("reading", "other_reading"))
+    return at_least(exact(printed["coefficient"]), REFEREE_ROOM).noting(
+        f"If the root ends before τ, it is {other['coefficient']:.6g}."
+    )
+
+
+@check.claim(
+    "The step size 1/(4√(Lδτ)) is too large for SCAFFOLD once there are many local steps.",
+    claimant="reviewer",
+    quantity="largest factor by which one round multiplies the distance to the optimum",
+    basis="derivation",
+    concerns="reduced_model",
+    exact=True,
+    true_when={"reading": "no_tau", "largest_tau": 50},
+    false_when={"reading": "B"},
+)
+def printed_step_diverges(lab: Lab) -> Evidence:
+    factors = _round_factors(lab, lab["reading"])
+    unstable = [tau for tau, factor in factors.items() if factor > 1]
+    outcome = f"diverges from τ={unstable[0]}" if unstable else "does not diverge"
+    return at_least(exact(max(factors.values())), 1).noting(
+        f"On the quadratics x²/2 and 0, with τ up to {lab['largest_tau']:,}, SCAFFOLD {outcome}."
+    )
+
+
+@check.claim(
+    "Without noise and with a step size of order 1/(√(Lδ)·τ), SCAFFOLD's mean squared gradient is "
+    "at most 2Δ/(ηT), which is the rate of Theorem 4.",
+    claimant="paper",
+    quantity="largest ratio of the mean squared gradient to 2Δ/(ηT)",
+    basis="derivation",
+    concerns="reconstruction",
+    true_when={"instances": 40, "allowed": 2.0},
+    false_when={"instances": 40, "allowed": 0.1},
+)
+def repaired_rate(lab: Lab) -> Evidence:
+    return counterexamples.bound_holds(lab, "SCAFFOLD")
+
+
+def round_factors(params: Params, rng: Generator) -> Params:
+    """For τ = 1, 2, …: what one round multiplies |x| by, on a problem where the map is linear."""
+    problem = build("one_flat")
+    coupling = math.sqrt(problem.smoothness * problem.hessian_spread)
+
+    def factor(tau: int) -> float:
+        step = 1 / (4 * coupling * tau ** algebra.ROOT_POWER[params["reading"]])
+        final = simulate(problem, "SCAFFOLD", step=step, tau=tau, rounds=1, rng=rng).final
+        return abs(float(final[0, 0] / problem.start[0]))
+
+    return {"factors": [factor(tau) for tau in range(1, params["largest_tau"] + 1)]}
+
+
+def _round_factors(lab: Lab, reading: str) -> dict[float, float]:
+    case = {"reading": reading, "largest_tau": lab["largest_tau"]}
+    found = lab.run(round_factors, case, needs=Needs(seconds=0.2)).one()
+    return dict(enumerate(found["factors"], start=1))
+
+
+def _absorption(lab: Lab, reading: str, theorem: int = 4) -> Params:
+    case = {"reading": reading, "theorem": theorem, "tau": lab["tau"]}
+    return lab.run(algebra.absorption, case, needs=_SYMBOLIC).one()
+
+
+def _repair(lab: Lab, room: float) -> Params:
+    case = {"room": room, "tau": lab["tau"], "drift_power": lab["drift_power"]}
+    return lab.run(algebra.repair, case, needs=_SYMBOLIC).one()
+
+
+_READINGS = {"A": "η = 1/(4√(Lδτ)), as reviewed", "B": "η = 1/(4√(Lδ)·τ)"}
+
+
+@check.figure
+def coefficient_by_local_steps(lab: Lab) -> Any:
+    curves = {
+        label: {tau: exact(value) for tau, value in _absorption(lab, reading)["curve"]}
+        for reading, label in _READINGS.items()
+    }
+    taus = curves[_READINGS["A"]]
+    return curve_plot(
+        curves,
+        limits={
+            "Skeptic's limit, 1/2": dict.fromkeys(taus, SKEPTIC_ROOM),
+            "Referee's limit, 1": dict.fromkeys(taus, REFEREE_ROOM),
+        },
+        title="The coefficient to be absorbed",
+        x="Local steps, τ",
+        y="Coefficient (exact)",
+    )
+
+
+@check.figure
+def stability_by_local_steps(lab: Lab) -> Any:
+    return curve_plot(
+        {
+            label: {tau: exact(factor) for tau, factor in _round_factors(lab, reading).items()}
+            for reading, label in _READINGS.items()
+        },
+        limits={"Diverges above this": {1: 1.0, lab["largest_tau"]: 1.0}},
+        title="SCAFFOLD on two quadratics",
+        x="Local steps, τ",
+        y="Factor on the error in one round",
+        log_x=False,
+        log_y=False,
+    )
+
+
+@check.figure
+def closest_instances(lab: Lab) -> Any:
+    return counterexamples.figure(lab, "SCAFFOLD")
