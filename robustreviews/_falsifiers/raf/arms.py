@@ -1,0 +1,165 @@
+"""The arms of the vision experiment: asking for their trials, and vouching for the results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from robustreviews._falsifiers.raf.recipe import RESOLUTIONS, Recipe
+from robustreviews.falsify import Data, Evidence, Lab, Needs, Params, Rows
+
+CONTROLS = {
+    "frozen_backbone": "the backbone is frozen once the rate is cut",
+    "expanded_surrogate": "the surrogate is the loss itself, multiplied out",
+    "doubled_surrogate": "the surrogate is twice the loss",
+    "untrained_baseline": "the arm that is said to be worse is not trained",
+    "untrained_method": "the arm that is said to be better is not trained",
+}
+FEWEST_SEEDS = 5
+_SECONDS_PER_TOKEN_STEP = 3e-4
+_LEAST = {
+    "seeds": 1,
+    "extra_seeds": 0,
+    "rounds": 3,
+    "steps": 1,
+    "images_per_client": 1,
+    "test_images": 1,
+}
+
+
+def train(params: Params, rng: np.random.Generator) -> dict[str, Any]:
+    """The trial. Only the process that runs it pays for importing PyTorch."""
+    from robustreviews._falsifiers.raf import experiment
+
+    return experiment.run(params, rng)
+
+
+def arm(
+    lab: Lab, *, distil: bool = False, proximal: bool = False, clients: Sequence[int] = RESOLUTIONS
+) -> dict[str, Any]:
+    """One arm's trial parameters. Plain FedAvg unless told otherwise."""
+    _validate(lab)
+    shared = ("device", "rounds", "steps", "images_per_client", "test_images")
+    return {
+        **{name: lab[name] for name in shared},
+        **{name: float(lab[name]) for name in ("rate", "layer_decay")},
+        "data": Data(lab["data"]) if lab["data"] else None,
+        "clients": list(clients),
+        "alpha": float(lab["alpha"]) if distil else 0.0,
+        "label_students": distil and lab["label_students"],
+        "mu": float(lab["mu"]) if proximal else 0.0,
+        "probe": distil and not proximal,
+    }
+
+
+def run(lab: Lab, arms: Sequence[Params], seeds: int) -> list[Rows]:
+    """Each arm's trials. A seed gives every arm the same images, first weights and batches."""
+    paired = arms[0].keys() - {"data"}
+    rows = list(lab.run(train, arms, replicates=seeds, paired=paired, needs=_needs))
+    return [Rows(rows[index * seeds : (index + 1) * seeds]) for index in range(len(arms))]
+
+
+def raf(lab: Lab) -> Rows:
+    """The arm that is probed: FedAvg with distillation."""
+    return run(lab, [arm(lab, distil=True)], lab["seeds"])[0]
+
+
+def contrasts(
+    lab: Lab, methods: Sequence[Params], baseline: Params, seeds: int
+) -> tuple[list[Rows], Rows]:
+    """The trials of arms that are said to beat a baseline, and of that baseline."""
+    untrained = {"rounds": 0, "probe": False}
+    if lab["control"] == "untrained_method":
+        methods = [{**method, **untrained} for method in methods]
+    if lab["control"] == "untrained_baseline":
+        baseline = {**baseline, **untrained}
+    *better, worse = run(lab, [*methods, baseline], seeds)
+    return better, worse
+
+
+def pck(rows: Rows, *sides: int) -> Any:
+    """Each seed's PCK, averaged over these resolutions."""
+    return np.array([np.mean([row["pck"][str(side)] for side in sides]) for row in rows])
+
+
+def vouched(lab: Lab, evidence: Evidence, *arms: Rows) -> Evidence:
+    """The evidence with its deviations, and with no verdict unless the training was sound."""
+    rows = [row for trials in arms for row in trials]
+    if not rows:
+        reason = "Not run at this scale, to save time; --scale full runs it."
+        return Evidence(
+            "inconclusive", evidence.interval, evidence.relation, evidence.threshold, reason
+        )
+    evidence = evidence.noting(deviations=tuple(_deviations(lab, rows)))
+    if len(arms[0]) < FEWEST_SEEDS:
+        return evidence.inconclusive(f"A verdict needs {FEWEST_SEEDS} seeds.")
+    doubt = next((doubt for row in rows for doubt in _doubts(row, lab["learned_margin"])), None)
+    return evidence.inconclusive(doubt) if doubt else evidence
+
+
+def _doubts(row: Mapping[str, Any], learned_margin: float) -> Iterator[str]:
+    if not all(map(math.isfinite, row["pck"].values())):
+        yield "Training diverged."
+    side = max(row["clients"])
+    if (margin := row["pck"][str(side)] - row["mean_pose_pck"]) < learned_margin:
+        yield (
+            f"A network learned too little: at {side} px it scored {margin:.1f} PCK points more "
+            f"than the mean pose, where {learned_margin:g} are required."
+        )
+    if row["probe"]:
+        windows = [row["trained"]["before_decay"], row["trained"]["late"], row["frozen"]["late"]]
+        if not all(window["final"] > 0 for window in windows):
+            yield "The final layer did not move."
+        if not all(math.isfinite(value) for window in windows for value in window.values()):
+            yield "An update was not finite."
+        if row["frozen"]["late"]["rho"] != 0 or row["frozen"]["late"]["phi"] != 0:
+            yield "The frozen-backbone control appears to move, so the measures are unsound."
+
+
+def _deviations(lab: Lab, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if lab["control"]:
+        yield f"This is a control, not a finding: {CONTROLS[lab['control']]}."
+    yield f"The data are {rows[0]['images']}, in grey; the paper uses MPII."
+    yield (
+        f"The transformer has {rows[0]['weights']:,} weights, one deconvolution with GroupNorm, "
+        "and no pretraining; the paper uses ViTPose-S."
+    )
+    yield (
+        f"Each client takes {lab['rounds'] * lab['steps']:,} steps in {lab['rounds']} rounds, "
+        "against about 26,000 in the authors' code."
+    )
+    ours = [f"the rate {lab['rate']:g}"]
+    ours += [f"the distillation weight {lab['alpha']:g}"] * any(row["alpha"] for row in rows)
+    ours += [f"the FedProx weight {lab['mu']:g}"] * any(row["mu"] for row in rows)
+    ours += [f"the layer-wise rate decay {lab['layer_decay']:g}"] * (lab["layer_decay"] != 1)
+    yield f"Our own choices: {', '.join(ours)}."
+    unlike = ["clips no gradients"]
+    unlike += ["has no layer-wise rate decay"] * (lab["layer_decay"] == 1)
+    if any(row["alpha"] for row in rows):
+        unlike += ["upsamples bilinearly"]
+        unlike += ["gives the downsampled copies no label loss"] * (not lab["label_students"])
+    yield f"Unlike the authors' code, this run {', '.join(unlike)}."
+
+
+def _needs(params: Params) -> Needs:
+    recipe = Recipe.of(params)
+    tokens = sum((side // 8) ** 2 for client in recipe.clients for side in recipe.levels(client))
+    seconds = 0.3 + _SECONDS_PER_TOKEN_STEP * tokens * recipe.rounds * recipe.steps
+    on_gpu = params["device"].startswith("cuda")
+    return Needs(seconds=seconds / 10 if on_gpu else seconds, gpus=int(on_gpu))
+
+
+def _validate(lab: Lab) -> None:
+    for name, least in _LEAST.items():
+        if type(lab[name]) is not int or lab[name] < least:
+            raise ValueError(f"{name} is {lab[name]!r}, but must be a whole number from {least} up")
+    for name in ("rate", "alpha", "mu", "layer_decay"):
+        if type(lab[name]) not in (int, float) or not 0 <= lab[name] < math.inf:
+            raise ValueError(f"{name} is {lab[name]!r}, but must be a number from 0 up")
+    if type(lab["label_students"]) is not bool:
+        raise ValueError(f"label_students is {lab['label_students']!r}, but must be true or false")
+    if lab["control"] and lab["control"] not in CONTROLS:
+        raise ValueError(f"control is {lab['control']!r}, but must be one of {', '.join(CONTROLS)}")
