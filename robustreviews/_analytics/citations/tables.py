@@ -51,7 +51,7 @@ WORKS = Table(
             "pagerank",
             "DOUBLE",
             "PageRank, with damping 0.85, in the graph of citing papers and works. A work that is "
-            "a loaded paper passes rank on. Papers that nobody cites hold the rest of the total, 1.",
+            "a loaded paper passes rank on. Uncited papers hold the rest of the total, 1.",
             required=True,
             bounds=(0, 1),
             lineage=("paper_references.paper_id", *_IDENTITY),
@@ -140,13 +140,14 @@ CITATION_PRUNING = Table(
 PAPER_COMMUNITIES = Table(
     "paper_communities",
     "citations",
-    "One row per paper that shares a reference with another.",
+    "One row per paper that citations tie to others: it shares works with them, or cites them.",
     (
         PAPER_ID,
         Column(
             "community_id",
             "BIGINT",
-            "Its community in the coupling graph. 1 is the largest; a refresh can renumber them.",
+            "Its Louvain community in the graph of papers and works. 1 is the largest; a refresh "
+            "can renumber them.",
             required=True,
             bounds=(1, None),
             lineage=("paper_references.paper_id", *_IDENTITY),

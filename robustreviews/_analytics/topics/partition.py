@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import eigsh
+from threadpoolctl import threadpool_limits
 
 from robustreviews._analytics.topics.vectors import Array, nearest, unit_rows
 
@@ -74,7 +75,9 @@ def _polish(vectors: Array, labels: Array) -> Array:
     members = membership(labels)
     sizes = members.sum(axis=1)
     centres = (members @ points)[sizes > 0] / sizes[sizes > 0, None]
-    polished: Array = KMeans(len(centres), init=centres, n_init=1).fit_predict(points)
+    # The caller's limit on threads misses a library that is loaded after it.
+    with threadpool_limits(1, "openmp"):
+        polished: Array = KMeans(len(centres), init=centres, n_init=1).fit_predict(points)
     return polished
 
 

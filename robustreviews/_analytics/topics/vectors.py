@@ -1,6 +1,5 @@
 """From words to TF-IDF vectors, and from those to a space in which related papers are close."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -78,7 +77,7 @@ def count_words(texts: pl.DataFrame) -> pl.DataFrame:
 
 def _counts(texts: pl.DataFrame, offset: int) -> pl.DataFrame:
     numbered = texts.lazy().with_row_index("row", offset)
-    fields: Iterable[pl.LazyFrame] = (
+    fields = (
         numbered.select("row", word=words_of(pl.col(field)), count=weight).explode("word")
         for field, weight in (("heading", _HEADING_WEIGHT), ("body", 1))
     )
