@@ -1,0 +1,34 @@
+"""Reviewers' verdicts against the venues' decisions on the same papers."""
+
+from robustreviews._analytics.verdicts.columns import OUTCOME, share_columns, with_share
+from robustreviews._schema import Column, Table, query
+from robustreviews._schema.reviews import COLLECTION, PAPERS, REVIEWS
+
+VERDICT_OUTCOMES = Table(
+    "verdict_outcomes",
+    "verdicts",
+    "One row per collection, reviewer's verdict and venue's decision: the confusion matrix of a "
+    "machine reviewer. Papers with no outcome are left out.",
+    (
+        COLLECTION,
+        Column("verdict", "VARCHAR", "The reviewer's own verdict."),
+        OUTCOME,
+        *share_columns(
+            "The reviews with that verdict, of papers with that outcome.",
+            "The reviews with that verdict, of papers with any outcome.",
+            ("reviews.verdict", "papers.outcome"),
+        ),
+    ),
+    key=("collection", "verdict", "outcome"),
+)
+
+verdict_outcomes = query(
+    VERDICT_OUTCOMES,
+    (PAPERS, REVIEWS),
+    with_share("""
+        SELECT collection, verdict, outcome, count(*) AS n,
+               sum(count(*)) OVER (PARTITION BY collection, verdict) AS total
+        FROM reviews JOIN papers USING (paper_id)
+        WHERE verdict IS NOT NULL AND outcome IS NOT NULL
+        GROUP BY collection, verdict, outcome"""),
+)

@@ -1,0 +1,134 @@
+"""Statistics of weighted rows, each computed for many weightings at once.
+
+`weights` has a row per resample and a column per distinct observation, and says how often the
+resample holds it. Each function gives one value per resample, and NaN where it is undefined.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+_NEWTON_STEPS = 30
+
+
+def mean(weights: Array, values: Array) -> Array:
+    return _ratio(weights @ values, weights.sum(axis=1))
+
+
+def auc(weights: Array, score: Array, positive: Array, stratum: Array | None = None) -> Array:
+    """The chance that a positive scores above a negative of its stratum; a tie counts half."""
+    keys = np.column_stack([np.zeros(len(score)) if stratum is None else stratum, score])
+    levels, level_of = np.unique(keys, axis=0, return_inverse=True)
+    _, starts, stratum_of = np.unique(levels[:, 0], return_index=True, return_inverse=True)
+    positives = totals(weights * positive, level_of)
+    negatives = totals(weights * (1 - positive), level_of)
+    below = negatives.cumsum(axis=1) - negatives
+    below -= below[:, starts[stratum_of]]
+    pairs = totals(positives, stratum_of) * totals(negatives, stratum_of)
+    return _ratio((positives * (below + negatives / 2)).sum(axis=1), pairs.sum(axis=1))
+
+
+def odds_ratio(weights: Array, score: Array, positive: Array, covariate: Array) -> Array:
+    """The odds ratio per point of `score`, in a logistic regression that includes `covariate`.
+
+    NaN where the fit has no maximum, as when the two separate the classes perfectly.
+    """
+    spread = [values.std() or 1.0 for values in (score, covariate)]
+    x = np.column_stack(
+        [
+            np.ones(len(score)),
+            (score - score.mean()) / spread[0],
+            (covariate - covariate.mean()) / spread[1],
+        ]
+    )
+    products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+    beta = np.zeros((len(weights), 3))
+    ratios = np.full(len(weights), np.nan)
+    active = np.arange(len(weights))
+    for _ in range(_NEWTON_STEPS):
+        w = weights[active]
+        p = (1 + np.tanh(beta[active] @ x.T / 2)) / 2
+        hessian = ((w * p * (1 - p)) @ products).reshape(-1, 3, 3)
+        regular = np.linalg.eigvalsh(hessian)[:, 0] > 1e-8
+        gradient = (w * (positive - p))[regular] @ x
+        step = np.linalg.solve(hessian[regular], gradient[:, :, None])[:, :, 0]
+        active = active[regular]
+        beta[active] += step
+        settled = np.abs(step).max(axis=1) < 1e-6
+        with np.errstate(over="ignore"):
+            ratios[active[settled]] = np.exp(beta[active[settled], 1] / spread[0])
+        active = active[~settled]
+        if not len(active):
+            break
+    return ratios
+
+
+def threshold(weights: Array, score: Array, positive: Array) -> Array:
+    """The cut between two neighbouring scores that misplaces fewest; of several, the middle one."""
+    cuts, errors = _errors_by_cut(weights, score, positive)
+    best = (errors == errors.min(axis=1, keepdims=True)).cumsum(axis=1)
+    return np.asarray(cuts[(2 * best >= best[:, -1:]).argmax(axis=1)])
+
+
+def misplaced_share(weights: Array, score: Array, positive: Array) -> Array:
+    """The share on the wrong side of `threshold`."""
+    errors = _errors_by_cut(weights, score, positive)[1]
+    return _ratio(errors.min(axis=1), weights.sum(axis=1))
+
+
+def reliability(weights: Array, size: Array, means: Array, variances: Array) -> Array:
+    """The one-way intraclass correlation, ICC(1), of groups of unequal size."""
+    groups, scores = weights.sum(axis=1), weights @ size
+    centred = means - means.mean()
+    spread = weights @ (size * centred**2) - (weights @ (size * centred)) ** 2 / scores
+    between = _ratio(spread, groups - 1)
+    within = _ratio(weights @ ((size - 1) * variances), scores - groups)
+    typical_size = _ratio(scores - weights @ size**2 / scores, groups - 1)
+    return _ratio(between - within, between + (typical_size - 1) * within)
+
+
+def agreement(weights: Array, first: Array, second: Array) -> Array:
+    return mean(weights, first == second)
+
+
+def kappa(weights: Array, first: Array, second: Array) -> Array:
+    """Cohen's kappa of two yes-or-no judgements."""
+    p, q = mean(weights, first), mean(weights, second)
+    chance = p * q + (1 - p) * (1 - q)
+    return _ratio(agreement(weights, first, second) - chance, 1 - chance)
+
+
+def spearman(weights: Array, first: Array, second: Array) -> Array:
+    a, b = _centred_ranks(weights, first), _centred_ranks(weights, second)
+    spreads = (weights * a * a).sum(axis=1) * (weights * b * b).sum(axis=1)
+    return _ratio((weights * a * b).sum(axis=1), np.sqrt(spreads))
+
+
+def totals(weights: Array, group_of: Array) -> Array:
+    """Add up the columns of each group. Groups are numbered from 0, without gaps."""
+    order = np.argsort(group_of, kind="stable")
+    starts = np.flatnonzero(np.diff(group_of[order], prepend=-1))
+    return np.add.reduceat(weights[:, order], starts, axis=1)
+
+
+def _errors_by_cut(weights: Array, score: Array, positive: Array) -> tuple[Array, Array]:
+    levels, level_of = np.unique(score, return_inverse=True)
+    if len(levels) < 2:
+        return np.array([np.nan]), np.full((len(weights), 1), np.nan)
+    positives = totals(weights * positive, level_of).cumsum(axis=1)
+    negatives = totals(weights * (1 - positive), level_of).cumsum(axis=1)
+    return (levels[:-1] + levels[1:]) / 2, (positives + negatives[:, -1:] - negatives)[:, :-1]
+
+
+def _centred_ranks(weights: Array, values: Array) -> Array:
+    level_of = np.unique(values, return_inverse=True)[1]
+    counts = totals(weights, level_of)
+    ranks = counts.cumsum(axis=1) - counts / 2 - counts.sum(axis=1, keepdims=True) / 2
+    return np.asarray(ranks[:, level_of])
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return np.asarray(top / np.where(bottom > 1e-12, bottom, np.nan))

@@ -1,0 +1,48 @@
+"""Each paper's scores, summarised over its reviewers."""
+
+from robustreviews._analytics.verdicts.bands import band_columns, with_bands
+from robustreviews._analytics.verdicts.columns import SCALE, count
+from robustreviews._schema import Column, Table, query
+from robustreviews._schema.reviews import COLLECTION, PAPER_ID, REVIEWS, SCORES
+
+_VALUE = ("scores.value",)
+
+PAPER_SCORES = Table(
+    "paper_scores",
+    "verdicts",
+    "One row per paper and scale that it is scored on. Values off the scale are left out.",
+    (
+        PAPER_ID,
+        COLLECTION,
+        SCALE,
+        Column("name", "VARCHAR", "The source's field name, in lower case."),
+        Column("role", "VARCHAR", "What the scale measures, as in scores.role."),
+        count("reviews", "The reviews that give this score.", ("scores.review_id",)),
+        Column("mean", "DOUBLE", "Their mean score.", required=True, lineage=_VALUE),
+        Column("sd", "DOUBLE", "Its sample standard deviation; NULL for one.", lineage=_VALUE),
+        Column("scores", "DOUBLE[]", "The scores, lowest first.", required=True, lineage=_VALUE),
+        *band_columns("", "the mean", _VALUE),
+    ),
+    key=("paper_id", "collection", "scale"),
+)
+
+# The mean is taken of the sorted list and rounded, so that equal panels tie exactly.
+_MEANS = """
+    SELECT paper_id, collection, scale,
+           min(min(name)) OVER one_scale AS name, min(min(role)) OVER one_scale AS role,
+           count(*) AS reviews, list_sort(list(value)) AS scores
+    FROM scores JOIN reviews USING (review_id)
+    WHERE on_scale
+    GROUP BY paper_id, collection, scale
+    WINDOW one_scale AS (PARTITION BY collection, scale)"""
+
+paper_scores = query(
+    PAPER_SCORES,
+    (REVIEWS, SCORES),
+    with_bands(
+        f"""SELECT *, round(list_avg(scores), 12) AS mean, list_stddev_samp(scores) AS sd
+            FROM ({_MEANS})""",
+        "mean",
+    )
+    + " ORDER BY collection, scale, paper_id",
+)

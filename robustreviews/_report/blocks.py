@@ -1,0 +1,104 @@
+"""What a page is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeAlias
+
+from robustreviews._report.reader import Reader, Result, Row
+from robustreviews._report.wording import number, paper_url, rate, shorten
+from robustreviews._schema import Table
+
+Figure: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: ClassVar[str] = "chart"
+    title: str
+    source: Result
+    figure: Figure
+    note: str = ""
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    href: str | None = None
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table. Each column is a heading and a field's name or a function of the row."""
+
+    kind: ClassVar[str] = "listing"
+    title: str
+    source: Result
+    columns: Mapping[str, str | Callable[[Row], Any]]
+    note: str = ""
+    wide: bool = False
+
+    def cells(self) -> list[list[Cell]]:
+        picks = self.columns.values()
+        return [
+            [_cell(row[pick] if isinstance(pick, str) else pick(row)) for pick in picks]
+            for row in self.source
+        ]
+
+
+Block: TypeAlias = Chart | Listing
+
+
+@dataclass(frozen=True)
+class Section:
+    """The answer to one question. `when_empty` says what data it would need."""
+
+    anchor: str
+    heading: str
+    blocks: Sequence[Block]
+    when_empty: str
+    intro: str = ""
+
+    @property
+    def shown(self) -> list[Block]:
+        return [block for block in self.blocks if block.source.rows]
+
+
+@dataclass(frozen=True)
+class Content:
+    sections: Sequence[Section]
+    context: Mapping[str, Any] = field(default_factory=dict)
+    """What the page's own template needs besides."""
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    title: str
+    lead: str
+    inputs: tuple[Table, ...]
+    build: Callable[[Reader], Content]
+    template: str = "page.html"
+
+
+def paper_link(row: Row, key: str = "paper_id", title: str = "title") -> Cell:
+    return Cell(shorten(row.get(title) or row[key], 110), paper_url(row[key]))
+
+
+def rate_cell(row: Row) -> Cell:
+    return Cell(rate(row))
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, Cell):
+        return value
+    if isinstance(value, bool):
+        return Cell("yes" if value else "no")
+    if isinstance(value, int):
+        return Cell(f"{value:,}", numeric=True)
+    if isinstance(value, float):
+        return Cell(number(value), numeric=True)
+    return Cell("–" if value is None else shorten(str(value), 400))

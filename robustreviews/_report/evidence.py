@@ -1,0 +1,109 @@
+"""Gathers what the experiments found, paper by paper, for the pages that show it."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from robustreviews._report.reader import Reader, Row
+from robustreviews._schema.evidence import (
+    FALSIFIER_FIGURES,
+    FALSIFIER_RUNS,
+    FALSIFIERS,
+    FINDINGS,
+    VERDICT_EVIDENCE,
+)
+from robustreviews._schema.reviews import PAPERS, REVIEWS
+from robustreviews._warehouse.sql import literal
+
+INPUTS = (
+    PAPERS,
+    REVIEWS,
+    FALSIFIERS,
+    FALSIFIER_RUNS,
+    FALSIFIER_FIGURES,
+    FINDINGS,
+    VERDICT_EVIDENCE,
+)
+
+
+@dataclass
+class Experiment:
+    """One falsifier's current run."""
+
+    run: Row
+    findings: list[Row]
+    figures: list[dict[str, Any]]
+
+    @property
+    def deviations(self) -> list[str]:
+        """Those that all its findings share."""
+        first, *others = (finding["deviations"] or [] for finding in self.findings)
+        return [text for text in first if all(text in other for other in others)]
+
+    @property
+    def sql(self) -> str:
+        """The query for the trials that its findings and figures rest on."""
+        return (
+            "SELECT function, params, replicate, seed, metrics\n"
+            "FROM run_trials JOIN trials USING (trial_id)\n"
+            f"WHERE run_id = {literal(self.run['run_id'])}"
+        )
+
+
+@dataclass
+class PaperEvidence:
+    paper_id: str
+    title: str | None
+    verdicts: list[Row]
+    experiments: list[Experiment] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Row]:
+        return [finding for experiment in self.experiments for finding in experiment.findings]
+
+    @property
+    def refuted(self) -> list[Row]:
+        """The paper's own claims first."""
+        refuted = (row for row in self.findings if row["outcome"] == "claim_refuted")
+        return sorted(refuted, key=lambda row: row["claimant"] != "paper")
+
+
+def gather(reader: Reader) -> list[PaperEvidence]:
+    """The papers with findings; those with most of their own claims refuted come first."""
+    findings = _grouped(reader, "FROM findings ORDER BY position", "run_id")
+    figures = _grouped(
+        reader,
+        "FROM falsifier_figures SEMI JOIN findings USING (run_id) ORDER BY position",
+        "run_id",
+    )
+    verdicts = _grouped(
+        reader,
+        """SELECT e.paper_id, e.verdict, e.reading, r.summary
+           FROM verdict_evidence e LEFT JOIN reviews r USING (review_id) ORDER BY review_id""",
+        "paper_id",
+    )
+    runs = reader.query("""
+        SELECT f.*, p.title AS paper_title, plugin.title,
+               r.seed, r.params, r.command, r.n_trials, r.trial_seconds, r.finished_at
+        FROM (SELECT DISTINCT paper_id, kind, falsifier, run_id, scale FROM findings) f
+        LEFT JOIN falsifier_runs r USING (run_id)
+        LEFT JOIN falsifiers plugin ON plugin.falsifier = f.falsifier
+        LEFT JOIN papers p ON p.paper_id = f.paper_id
+        ORDER BY f.paper_id, f.kind DESC, f.falsifier""")
+    papers: dict[str, PaperEvidence] = {}
+    for run in runs:
+        key = run["paper_id"]
+        paper = papers.setdefault(key, PaperEvidence(key, run["paper_title"], verdicts[key]))
+        drawn = [json.loads(row["figure"]) for row in figures[run["run_id"]]]
+        paper.experiments.append(Experiment(run, findings[run["run_id"]], drawn))
+    return sorted(
+        papers.values(), key=lambda paper: -sum(r["claimant"] == "paper" for r in paper.refuted)
+    )
+
+
+def _grouped(reader: Reader, sql: str, key: str) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in reader.query(sql):
+        groups[row[key]].append(row)
+    return groups

@@ -1,0 +1,40 @@
+"""Lays a finding out on a line: its estimate, its interval, and where its claim would hold."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+WIDTH = 180
+_MARGIN = 18
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Positions from 0 to WIDTH."""
+
+    estimate: float
+    low: float
+    high: float
+    threshold: float
+    holds: tuple[float, float] | None
+
+
+def gauge(finding: Mapping[str, Any]) -> Gauge | None:
+    """The line always includes zero, so that a small gap looks small. None without numbers."""
+    estimate, threshold = finding.get("estimate"), finding.get("threshold")
+    if estimate is None or threshold is None or not math.isfinite(estimate - threshold):
+        return None
+    ends = [finding.get("ci_low"), finding.get("ci_high")]
+    low, high = (estimate if end is None or math.isnan(end) else end for end in ends)
+    finite = [value for value in (0, estimate, threshold, low, high) if math.isfinite(value)]
+    start, span = min(finite), max(finite) - min(finite)
+
+    def place(value: float) -> float:
+        share = (value - start) / span if 0 < span < math.inf else 0.5
+        return round(min(WIDTH, max(0, _MARGIN + share * (WIDTH - 2 * _MARGIN))), 1)
+
+    bar = place(threshold)
+    regions = {"at_most": (0.0, bar), "at_least": (bar, float(WIDTH))}
+    holds = regions.get(finding.get("relation") or "")
+    return Gauge(place(estimate), place(low), place(high), bar, holds)

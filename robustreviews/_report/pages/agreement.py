@@ -1,0 +1,230 @@
+"""The page of agreement: among reviewers, over time, and between machines and people."""
+
+from collections.abc import Iterator
+
+from robustreviews._analytics.verdicts.changes import SCORE_CHANGES
+from robustreviews._analytics.verdicts.confusion import VERDICT_OUTCOMES
+from robustreviews._analytics.verdicts.decisions import DECISION_MARGINS
+from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
+from robustreviews._analytics.verdicts.stages import STAGE_VERDICTS
+from robustreviews._analytics.verdicts.summary import VERDICT_STATISTICS
+from robustreviews._report import charts
+from robustreviews._report.blocks import Chart, Content, Listing, Page, paper_link
+from robustreviews._report.pages import statistics
+from robustreviews._report.pages.verdicts import MOST_SCALES
+from robustreviews._report.questions import answer
+from robustreviews._report.reader import Reader
+from robustreviews._report.wording import counted, number, percent
+from robustreviews._schema.reviews import PAPERS
+
+
+def _build(reader: Reader) -> Content:
+    reliability = statistics.plot(
+        reader,
+        "Agreement between reviewers of the same paper, by score",
+        "reliability",
+        "Intraclass correlation, ICC(1)",
+        0,
+        "The share of a score's variance that lies between papers. At 0 reviewers agree no more "
+        "than chance; at 1, always.",
+    )
+    flips = statistics.listing(
+        reader,
+        "The flip rate",
+        ["flip_rate"],
+        "Panels are redrawn from a paper's own reviewers, after they have talked, so new "
+        "reviewers would probably change more.",
+    )
+    machines = statistics.listing(
+        reader,
+        "Agreement with the venue and its reviewers",
+        ["decision_agreement", "decision_kappa", "score_spearman"],
+        "Kappa and Spearman are 0 at chance and 1 in full agreement.",
+    )
+    stages = statistics.listing(
+        reader,
+        "Agreement on whether to reject, by pair of stages",
+        ["stage_agreement", "stage_kappa"],
+        "The editor is asked only whether the paper deserves a review, which is a lower bar.",
+    )
+    estimated = any(row["estimate"] is not None for row in stages.source)
+    return Content(
+        [
+            answer(
+                6,
+                [*reliability, _split_panels(reader)],
+                when_empty="No loaded paper has two reviews on the same scale.",
+            ),
+            answer(
+                7,
+                [*_flip_curves(reader), flips],
+                when_empty="This needs a venue's decisions on 30 or more papers with several "
+                "ratings each.",
+            ),
+            answer(
+                8,
+                [*_moves(reader), _moved_scales(reader)],
+                when_empty="No review with scores is loaded in two versions. Load an earlier and "
+                "a later copy of a venue to compare them.",
+            ),
+            answer(
+                9,
+                [*_confusion(reader), machines],
+                when_empty="This needs a machine's reviews and a venue's, of the same papers.",
+            ),
+            answer(
+                10,
+                [_stages(reader), *[stages] * estimated],
+                when_empty="No Pith review is loaded.",
+                intro=""
+                if estimated
+                else "There are too few papers for a statistic; 30 are needed.",
+            ),
+        ]
+    )
+
+
+def _split_panels(reader: Reader) -> Listing:
+    return Listing(
+        "The papers whose ratings differ most",
+        reader.query("""
+            SELECT collection, paper_id, title, scores, outcome
+            FROM paper_scores JOIN papers USING (paper_id)
+            WHERE role = 'rating' AND sd > 0
+            QUALIFY row_number() OVER (PARTITION BY scale ORDER BY sd DESC, paper_id) <= 4
+            ORDER BY collection, sd DESC, paper_id LIMIT 24"""),
+        {
+            "Paper": paper_link,
+            "Collection": "collection",
+            "Ratings": lambda row: ", ".join(map(number, row["scores"])),
+        },
+        "The four largest standard deviations of each collection.",
+    )
+
+
+def _flip_curves(reader: Reader) -> Iterator[Chart]:
+    for scale in reader.query(f"""
+        SELECT collection, scale FROM decision_margins
+        GROUP BY ALL ORDER BY count(*) DESC, scale LIMIT {MOST_SCALES}"""):
+        rows = reader.query(
+            """
+            SELECT band, count(*) AS papers, avg(flip_probability) AS chance,
+                   greatest(0, chance - 1.96 * stddev(flip_probability) / sqrt(papers)) AS ci_low,
+                   least(1, chance + 1.96 * stddev(flip_probability) / sqrt(papers)) AS ci_high
+            FROM decision_margins JOIN paper_scores USING (paper_id, collection, scale)
+            WHERE scale = $scale AND flip_probability IS NOT NULL
+            GROUP BY band, band_low HAVING papers >= 10
+            ORDER BY band_low""",
+            scale=scale["scale"],
+        )
+        labels = [
+            f"{percent(row['chance'])} · mean rating {row['band']} (n={row['papers']:,})"
+            for row in rows
+        ]
+        x_axis = charts.axis("Mean chance of crossing", tickformat=".0%", rangemode="tozero")
+        yield Chart(
+            f"{scale['collection']}: the chance that a redrawn panel crosses the threshold",
+            rows,
+            charts.intervals(rows.rows, labels, "chance", x_axis),
+        )
+
+
+def _moves(reader: Reader) -> Iterator[Chart]:
+    for scale in reader.query(f"""
+        SELECT scale FROM score_changes GROUP BY scale
+        HAVING bool_or(role = 'rating') AND bool_or("before" <> "after")
+        ORDER BY sum(n) DESC, scale LIMIT {MOST_SCALES}"""):
+        rows = reader.query(
+            """
+            SELECT "before", "after", n, total, share, ci_low, ci_high
+            FROM score_changes
+            WHERE scale = $scale""",
+            scale=scale["scale"],
+        )
+        up = sum(row["n"] for row in rows if row["after"] > row["before"])
+        down = sum(row["n"] for row in rows if row["after"] < row["before"])
+        yield Chart(
+            f"{scale['scale']}: first and current score of edited reviews",
+            rows,
+            charts.share_grid(
+                rows, ("before", "First score"), ("after", "Current score"), charts.cell_count
+            ),
+            f"Of {counted(sum(rows.column('n')), 'edited review')}, {up:,} rose and {down:,} fell. "
+            "Colour is the share of the column.",
+        )
+
+
+def _moved_scales(reader: Reader) -> Listing:
+    return Listing(
+        "Changes by score",
+        reader.query("""
+            SELECT scale, sum(n)::BIGINT AS edited,
+                   sum(n * ("after" > "before")::INT)::BIGINT AS rose,
+                   sum(n * ("after" < "before")::INT)::BIGINT AS fell
+            FROM score_changes
+            GROUP BY scale ORDER BY rose + fell DESC, scale LIMIT 24"""),
+        {"Scale": "scale", "Edited reviews": "edited", "Rose": "rose", "Fell": "fell"},
+        "Only edits whose earlier version was loaded can be seen.",
+    )
+
+
+def _confusion(reader: Reader) -> Iterator[Chart]:
+    for found in reader.query(f"""
+        SELECT collection FROM verdict_outcomes
+        GROUP BY collection ORDER BY sum(n) DESC, collection LIMIT {MOST_SCALES}"""):
+        rows = reader.query(
+            """
+            SELECT verdict, outcome, n, total, share, ci_low, ci_high
+            FROM verdict_outcomes
+            WHERE collection = $collection
+            ORDER BY total DESC, verdict, outcome LIMIT 32""",
+            collection=found["collection"],
+        )
+        yield Chart(
+            f"{found['collection']}: verdicts against the venue's decisions",
+            rows,
+            charts.share_grid(
+                rows,
+                ("verdict", "The reviewer's verdict"),
+                ("outcome", "The venue's decision"),
+                charts.cell_count,
+            ),
+            "Numbers of reviews. Colour is the share of the column.",
+        )
+
+
+def _stages(reader: Reader) -> Listing:
+    return Listing(
+        "Each stage's verdict, disagreements first",
+        reader.query("""
+            SELECT paper_id, reader, skeptic, referee, editor, unanimous
+            FROM stage_verdicts
+            ORDER BY unanimous, paper_id, review_id LIMIT 12"""),
+        {
+            "Paper": paper_link,
+            "Reader": "reader",
+            "Skeptic": "skeptic",
+            "Referee": "referee",
+            "Editor": "editor",
+            "All reject, or none": "unanimous",
+        },
+        "Up to twelve reviews.",
+        wide=True,
+    )
+
+
+PAGE = Page(
+    "agreement",
+    "Agreement",
+    "Reviewers against each other, against their earlier selves, and machines against people.",
+    (
+        PAPERS,
+        PAPER_SCORES,
+        DECISION_MARGINS,
+        SCORE_CHANGES,
+        VERDICT_OUTCOMES,
+        STAGE_VERDICTS,
+        VERDICT_STATISTICS,
+    ),
+    _build,
+)

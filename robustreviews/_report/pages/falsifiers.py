@@ -1,0 +1,98 @@
+"""The page of checks and findings."""
+
+from robustreviews._report import charts, evidence, palette
+from robustreviews._report.blocks import Chart, Content, Listing, Page, paper_link
+from robustreviews._report.questions import answer
+from robustreviews._report.reader import Reader
+from robustreviews._report.wording import KINDS, words
+from robustreviews._schema.evidence import CHECK_COVERAGE
+
+_PAPERS_IN_FULL = 12
+
+_MEANINGS = {
+    "completed": "Completed",
+    "not_run": "Not run: the code exists",
+    "error": "Error: the run failed",
+    "not_implemented": "Not implemented: nobody has written the code",
+    "not_runnable": "Not runnable: it needs people or a laboratory",
+    "stale": "Stale: the check changed after the code was written",
+    "unavailable": "Unavailable: a dependency is missing",
+}
+
+
+def _build(reader: Reader) -> Content:
+    papers = evidence.gather(reader)
+    statuses = reader.query("""
+        SELECT status, count(*) AS checks
+        FROM check_coverage
+        GROUP BY status ORDER BY checks DESC, status""")
+    colours = palette.colours(statuses.column("status"))
+    coverage = [
+        Chart(
+            "Checks by status",
+            statuses,
+            charts.bars(
+                [_MEANINGS[row["status"]] for row in statuses],
+                statuses.column("checks"),
+                "Checks",
+                [colours[row["status"]] for row in statuses],
+            ),
+            wide=True,
+        ),
+        Listing(
+            "Checks, and why they have their status",
+            reader.query("""
+                SELECT paper_id, kind, status, falsifier, reason
+                FROM check_coverage
+                ORDER BY status = 'not_implemented', status = 'completed', paper_id, kind DESC
+                LIMIT 30"""),
+            {
+                "Paper": paper_link,
+                "Check": lambda row: KINDS[row["kind"]],
+                "Status": lambda row: words(row["status"]),
+                "Code": "falsifier",
+                "Reason": "reason",
+            },
+            "Up to 30, with those that need attention first. "
+            "“robustreviews falsifier list” ranks the checks that have no code yet.",
+            wide=True,
+        ),
+    ]
+    tally = Listing(
+        "Each verdict beside the evidence",
+        reader.query("""
+            SELECT paper_id, verdict, reading
+            FROM verdict_evidence
+            ORDER BY paper_refuted DESC, paper_id
+            LIMIT 500"""),
+        {
+            "Paper": paper_link,
+            "Review's verdict": "verdict",
+            "What the experiments found": "reading",
+        },
+        wide=True,
+    )
+    return Content(
+        [
+            answer(
+                15,
+                [tally],
+                when_empty="No claim has been tested yet. “robustreviews falsify” runs the checks "
+                "that have code.",
+                intro="A claim is refuted only if its whole interval lies on the wrong side of the "
+                "threshold. A claim that survives is not proved.",
+            ),
+            answer(14, coverage, when_empty="No loaded review proposes a check. Pith's do."),
+        ],
+        {"papers": papers[:_PAPERS_IN_FULL], "more": max(0, len(papers) - _PAPERS_IN_FULL)},
+    )
+
+
+PAGE = Page(
+    "falsifiers",
+    "Falsifiers",
+    "Each Pith review proposes two experiments that could prove the paper, or the reviewer, wrong.",
+    (*evidence.INPUTS, CHECK_COVERAGE),
+    _build,
+    "falsifiers.html",
+)

@@ -1,0 +1,133 @@
+"""The first page: what was found, what was not tried, and what changed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from robustreviews._analytics.verdicts.acceptance import ACCEPTANCE_RATES
+from robustreviews._analytics.verdicts.novelty import VERDICT_NOVELTY
+from robustreviews._report import evidence
+from robustreviews._report.blocks import Content, Page, Section
+from robustreviews._report.pages.verdicts import acceptance_curves, verdicts_by_novelty
+from robustreviews._report.questions import QUESTIONS
+from robustreviews._report.reader import Reader, Row
+from robustreviews._report.wording import counted, words
+from robustreviews._schema.evidence import CHECK_COVERAGE
+from robustreviews._schema.loading import REFRESHES, REJECTED_RECORDS
+
+_PAPERS_SHOWN = 6
+
+
+class Tile(NamedTuple):
+    value: str
+    label: str
+    detail: str
+    href: str
+    alert: bool = False
+
+
+def _build(reader: Reader) -> Content:
+    papers = evidence.gather(reader)
+    findings = [row for paper in papers for row in paper.findings if row["scale"] != "smoke"]
+    totals = reader.one("""
+        SELECT (SELECT count(*) FROM papers) AS papers, (SELECT count(*) FROM reviews) AS reviews,
+               (SELECT count(*) FROM rejected_records) AS set_aside""")
+    size = f"{counted(totals['papers'], 'paper')} and {counted(totals['reviews'], 'review')}"
+    novelty = chain(
+        acceptance_curves(reader, "role = 'novelty'", 1), verdicts_by_novelty(reader, 2)
+    )
+    charts = list(islice(novelty, 2))
+    return Content(
+        [Section("novelty", "Verdict versus novelty", charts, "")] if charts else [],
+        {
+            "size": size if findings else "",
+            "headline": _headline(findings)
+            or (size if totals["papers"] else "Nothing is loaded yet"),
+            "tiles": [
+                _refuted(findings),
+                _not_run(reader),
+                _changed(reader),
+                Tile(
+                    f"{totals['set_aside']:,}",
+                    "record set aside" if totals["set_aside"] == 1 else "records set aside",
+                    "each with its file and reason" if totals["set_aside"] else "none was unusable",
+                    "sources.html#set-aside",
+                    totals["set_aside"] > 0,
+                ),
+            ],
+            "papers": papers[:_PAPERS_SHOWN],
+            "more": max(0, len(papers) - _PAPERS_SHOWN),
+            "questions": QUESTIONS,
+        },
+    )
+
+
+def _headline(findings: Sequence[Row]) -> str | None:
+    tested = Counter(row["claimant"] for row in findings)
+    refuted = Counter(row["claimant"] for row in findings if row["outcome"] == "claim_refuted")
+    parts = [
+        f"{refuted[who]:,} of {counted(tested[who], 'claim')} by {who}s"
+        for who in ("paper", "reviewer")
+        if tested[who]
+    ]
+    return f"Experiments refuted {', and '.join(parts)}" if parts else None
+
+
+def _refuted(findings: Sequence[Row]) -> Tile:
+    outcomes = Counter(row["outcome"] for row in findings)
+    refuted = outcomes["claim_refuted"]
+    others = f"{outcomes['claim_survived']:,} survived, {outcomes['inconclusive']:,} inconclusive"
+    return Tile(
+        f"{refuted:,}",
+        "claim refuted" if refuted == 1 else "claims refuted",
+        others if findings else "none has been tested",
+        "falsifiers.html#q15",
+        refuted > 0,
+    )
+
+
+def _not_run(reader: Reader) -> Tile:
+    statuses = reader.query("""
+        SELECT status, count(*) AS n FROM check_coverage GROUP BY status ORDER BY n DESC, status""")
+    waiting = sum(row["n"] for row in statuses if row["status"] != "completed")
+    detail = ", ".join(f"{row['n']:,} {words(row['status'])}" for row in statuses)
+    return Tile(
+        f"{waiting:,}",
+        "check not yet run" if waiting == 1 else "checks not yet run",
+        detail or "no review proposes one",
+        "falsifiers.html#q14",
+        "error" in statuses.column("status"),
+    )
+
+
+def _changed(reader: Reader) -> Tile:
+    latest = reader.query("FROM refreshes ORDER BY refresh_id DESC LIMIT 1").rows
+    if not latest:
+        return Tile("0", "new records", "no file has been read", "sources.html#history")
+    last = latest[0]
+    when = f"at the last change, {last['started_at']:%Y-%m-%d %H:%M} UTC"
+    new, gone = last["records_new"], last["records_forgotten"]
+    if gone and not new:
+        return Tile(f"−{gone:,}", "forgotten", when, "sources.html#history")
+    detail = f"{when}; {gone:,} forgotten" if gone else when
+    return Tile(
+        f"+{new:,}", "new record" if new == 1 else "new records", detail, "sources.html#history"
+    )
+
+
+PAGE = Page(
+    "index",
+    "Overview",
+    "",
+    (
+        *evidence.INPUTS,
+        CHECK_COVERAGE,
+        REFRESHES,
+        REJECTED_RECORDS,
+        ACCEPTANCE_RATES,
+        VERDICT_NOVELTY,
+    ),
+    _build,
+    "overview.html",
+)

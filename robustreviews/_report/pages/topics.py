@@ -1,0 +1,241 @@
+"""The page of keyword clusters."""
+
+from robustreviews._analytics.topics.tables import (
+    CLUSTER_OUTCOMES,
+    CLUSTER_SCORES,
+    CLUSTER_VERDICTS,
+    CLUSTER_YEARS,
+    KEYWORD_CLUSTERS,
+    KEYWORD_PAIRS,
+    PAPER_CLUSTERS,
+)
+from robustreviews._report import charts
+from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, Section, paper_link
+from robustreviews._report.maps import Node, network, topic_map
+from robustreviews._report.questions import answer
+from robustreviews._report.reader import Reader, Result
+from robustreviews._report.wording import counted
+from robustreviews._schema.reviews import KEYWORDS, PAPERS
+
+_LARGEST = "(FROM keyword_clusters ORDER BY size DESC, cluster_id LIMIT 20)"
+_BY_CHANCE = "Among twenty topics, one 95% interval is expected to miss the line by chance."
+
+
+def _build(reader: Reader) -> Content:
+    trends = [_years(reader), *_acceptance(reader), *_rejections(reader), *_scores(reader)]
+    return Content(
+        [
+            answer(
+                11,
+                _clusters(reader),
+                when_empty="No loaded paper has a title, abstract, keyword or Pith summary.",
+            ),
+            answer(
+                12,
+                trends,
+                when_empty="This needs papers of several years, or topics with five or more "
+                "judged papers.",
+                intro="Up to twenty of the largest topics. A venue's subject matter differs from "
+                "another's, so a change between years may be a change of venue.",
+            ),
+            Section(
+                "keywords",
+                "Which keywords go together?",
+                [_keyword_graph(reader)],
+                "No two papers share a pair of keywords.",
+            ),
+        ]
+    )
+
+
+def _clusters(reader: Reader) -> list[Block]:
+    clusters = reader.query("""
+        SELECT cluster_id, label, terms[:8] AS terms, size, stability,
+               exemplars[1] AS paper_id, title
+        FROM keyword_clusters LEFT JOIN papers ON paper_id = exemplars[1]
+        ORDER BY size DESC, cluster_id LIMIT 200""")
+    points = reader.query("""
+        SELECT paper_id, title, cluster_id, x, y
+        FROM (FROM paper_clusters ORDER BY md5(paper_id) LIMIT 6000) JOIN papers USING (paper_id)
+        ORDER BY paper_id""")
+    size = reader.one("""
+        SELECT count(*) AS papers, count(DISTINCT cluster_id) AS topics FROM paper_clusters""")
+    sampled = f"It shows a sample of {len(points):,}. " if len(points) < size["papers"] else ""
+    return [
+        Chart(
+            f"A map of {counted(size['papers'], 'paper')} in {counted(size['topics'], 'topic')}",
+            points,
+            topic_map(points, clusters),
+            f"{sampled}Click a point to open its paper. Drag to zoom; double-click to return.",
+            wide=True,
+        ),
+        Listing(
+            "The topics, largest first",
+            clusters,
+            {
+                "Topic": lambda row: f"{row['cluster_id']}. {row['label']}",
+                "Papers": "size",
+                "Stability": lambda row: row["stability"] and round(row["stability"], 2),
+                "Top terms": lambda row: ", ".join(row["terms"]),
+                "Most typical paper": paper_link,
+            },
+            "Stability is the overlap, from 0 to 1, with the best match when random subsets of "
+            "the papers are clustered again.",
+            wide=True,
+        ),
+    ]
+
+
+def _years(reader: Reader) -> Chart:
+    rows = reader.query(f"""
+        SELECT cluster_id || '. ' || label AS topic, size AS topic_low, year,
+               n, total, share, ci_low, ci_high
+        FROM cluster_years JOIN {_LARGEST} USING (cluster_id)
+        QUALIFY dense_rank() OVER (ORDER BY year DESC) <= 8
+            AND count(DISTINCT year) OVER () > 1 AND max(total) OVER () >= 30
+        ORDER BY size DESC, cluster_id, year""")
+    return Chart(
+        "Each topic's share of a year's papers",
+        rows,
+        charts.share_grid(
+            rows,
+            ("year", "Year"),
+            ("topic", "Topic"),
+            lambda row: f"{charts.cell_percent(row)} ({row['n']:,})",
+            top=max(rows.column("share"), default=1),
+        ),
+        "The number of papers is in brackets. Point at a cell for its interval.",
+        wide=True,
+    )
+
+
+def _acceptance(reader: Reader) -> list[Chart]:
+    venues = reader.query("""
+        SELECT venue, year::VARCHAR AS year, sum(n) FILTER (outcome = 'accepted') / sum(n) AS share
+        FROM cluster_outcomes GROUP BY ALL HAVING share > 0
+        ORDER BY sum(n) DESC, venue, year LIMIT 2""")
+    return [
+        _shares(
+            f"{venue['venue'] or 'Unknown venue'} {venue['year'] or ''}: acceptance by topic",
+            reader.query(
+                f"""
+                SELECT label, n, total, share, ci_low, ci_high
+                FROM cluster_outcomes JOIN {_LARGEST} USING (cluster_id)
+                WHERE venue IS NOT DISTINCT FROM $venue AND year IS NOT DISTINCT FROM $year
+                  AND outcome = 'accepted' AND total >= 5
+                ORDER BY share DESC, cluster_id""",
+                venue=venue["venue"],
+                year=venue["year"],
+            ),
+            "Accepted, of papers with any outcome",
+            venue["share"],
+        )
+        for venue in venues
+    ]
+
+
+def _rejections(reader: Reader) -> list[Chart]:
+    collections = reader.query("""
+        SELECT collection, verdict, sum(n) AS judged,
+               judged / sum(judged) OVER (PARTITION BY collection) AS share
+        FROM cluster_verdicts GROUP BY collection, verdict
+        QUALIFY lower(verdict) = 'reject'
+        ORDER BY judged DESC, collection LIMIT 2""")
+    return [
+        _shares(
+            f"{found['collection']}: the reviewer's verdict “{found['verdict']}” by topic",
+            reader.query(
+                f"""
+                SELECT label, n, total, share, ci_low, ci_high
+                FROM cluster_verdicts JOIN {_LARGEST} USING (cluster_id)
+                WHERE collection = $collection AND verdict = $verdict AND total >= 5
+                ORDER BY share DESC, cluster_id""",
+                collection=found["collection"],
+                verdict=found["verdict"],
+            ),
+            "Share of the topic's reviewed papers",
+            found["share"],
+        )
+        for found in collections
+    ]
+
+
+def _shares(title: str, rows: Result, x_title: str, overall: float) -> Chart:
+    labels = [f"{row['n']:,}/{row['total']:,} · {row['label']}" for row in rows]
+    x_axis = charts.axis(x_title, tickformat=".0%", rangemode="tozero")
+    return Chart(
+        title,
+        rows,
+        charts.intervals(rows.rows, labels, "share", x_axis, overall),
+        f"The dashed line is the share over all topics. {_BY_CHANCE}",
+    )
+
+
+def _scores(reader: Reader) -> list[Chart]:
+    scales = reader.query("""
+        SELECT scale, min(overall_mean) AS overall FROM cluster_scores GROUP BY scale, role
+        ORDER BY role DESC, sum(papers) DESC, scale LIMIT 3""")
+    found = []
+    for scale in scales:
+        rows = reader.query(
+            f"""
+            SELECT label, papers, mean, ci_low, ci_high
+            FROM cluster_scores JOIN {_LARGEST} USING (cluster_id)
+            WHERE scale = $scale AND ci_low IS NOT NULL
+            ORDER BY mean DESC, cluster_id""",
+            scale=scale["scale"],
+        )
+        labels = [f"n={row['papers']:,} · {row['label']}" for row in rows]
+        x_axis = charts.axis("Mean score of the topic's papers")
+        found.append(
+            Chart(
+                f"{scale['scale']}: mean score by topic",
+                rows,
+                charts.intervals(rows.rows, labels, "mean", x_axis, scale["overall"]),
+                f"The dashed line is the mean over all topics. {_BY_CHANCE}",
+            )
+        )
+    return found
+
+
+def _keyword_graph(reader: Reader) -> Chart:
+    rows = reader.query("""
+        WITH top AS (
+            SELECT keyword, count(*) AS used_by FROM keywords
+            GROUP BY keyword ORDER BY used_by DESC, keyword LIMIT 100
+        )
+        SELECT keyword_a, keyword_b, papers, strength,
+               a.used_by AS used_by_a, b.used_by AS used_by_b
+        FROM keyword_pairs JOIN top a ON a.keyword = keyword_a JOIN top b ON b.keyword = keyword_b
+        QUALIFY least(
+            row_number() OVER (PARTITION BY keyword_a ORDER BY strength DESC, keyword_b),
+            row_number() OVER (PARTITION BY keyword_b ORDER BY strength DESC, keyword_a)) <= 2
+        ORDER BY keyword_a, keyword_b""")
+    uses = {row[f"keyword_{end}"]: row[f"used_by_{end}"] for row in rows for end in "ab"}
+    nodes = {word: Node(word, counted(n, "paper"), n, 1) for word, n in uses.items()}
+    return Chart(
+        f"{len(nodes)} of the most used keywords, linked where papers use them together",
+        rows,
+        network(nodes, [(row["keyword_a"], row["keyword_b"], row["strength"]) for row in rows]),
+        "Each keyword's strongest links. Size shows the number of papers that use it.",
+        wide=True,
+    )
+
+
+PAGE = Page(
+    "topics",
+    "Topics",
+    "Clusters of papers with similar keywords, titles and abstracts, found by TF-IDF.",
+    (
+        PAPERS,
+        KEYWORDS,
+        KEYWORD_CLUSTERS,
+        PAPER_CLUSTERS,
+        KEYWORD_PAIRS,
+        CLUSTER_YEARS,
+        CLUSTER_OUTCOMES,
+        CLUSTER_VERDICTS,
+        CLUSTER_SCORES,
+    ),
+    _build,
+)

@@ -1,0 +1,246 @@
+"""The page of verdicts and decisions against scores."""
+
+from collections.abc import Iterator
+
+from robustreviews._analytics.verdicts.acceptance import (
+    ACCEPTANCE_AT_EQUAL_RATING,
+    ACCEPTANCE_RATES,
+)
+from robustreviews._analytics.verdicts.decisions import DECISION_MARGINS
+from robustreviews._analytics.verdicts.flaws import NOVEL_BUT_FLAWED, NOVELTY_CORRECTNESS
+from robustreviews._analytics.verdicts.novelty import VERDICT_NOVELTY
+from robustreviews._analytics.verdicts.summary import VERDICT_STATISTICS
+from robustreviews._report import charts
+from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, paper_link
+from robustreviews._report.pages import statistics
+from robustreviews._report.questions import answer
+from robustreviews._report.reader import Reader, Result
+from robustreviews._report.wording import rate
+from robustreviews._schema.reviews import PAPERS
+
+MOST_SCALES = 6
+"""A chart is drawn for this many scales, the largest. The tables hold them all."""
+
+_NEEDS_DECISIONS = "This needs ratings and a venue's decisions. Pith's records have neither."
+
+
+def _build(reader: Reader) -> Content:
+    novelty: list[Block] = [
+        *acceptance_curves(reader, "role IN ('novelty', 'novelty_proxy')", MOST_SCALES),
+        *verdicts_by_novelty(reader, MOST_SCALES),
+    ]
+    novelty += statistics.plot(
+        reader,
+        "How well each score separates accepted from rejected papers",
+        "acceptance_auc",
+        "AUC of the paper's mean score",
+        0.5,
+        "The chance that an accepted paper outscores a rejected one. The dashed line is chance.",
+    )
+    novelty.append(
+        statistics.listing(reader, "Novelty and the reviewer's own verdict", ["verdict_auc"])
+    )
+    adjusted = statistics.listing(
+        reader,
+        "What novelty adds to the rating",
+        ["auc_at_equal_rating", "odds_ratio_at_equal_rating"],
+        "If it added nothing, the AUC would be 0.5 and the odds ratio 1.",
+    )
+    line = statistics.listing(reader, "The threshold", ["threshold", "defiance_rate"])
+    return Content(
+        [
+            answer(
+                2,
+                novelty,
+                when_empty="No loaded review has a novelty score.",
+                intro="Each chart holds one scale of one collection, and either a reviewer's "
+                "verdict or a venue's decision.",
+            ),
+            answer(3, [*_equal_rating(reader), adjusted], when_empty=_NEEDS_DECISIONS),
+            answer(
+                4,
+                [*_correctness(reader), _flawed(reader)],
+                when_empty="This needs reviews that judge both novelty and correctness.",
+            ),
+            answer(
+                5,
+                [
+                    *acceptance_curves(reader, "role = 'rating'", MOST_SCALES),
+                    line,
+                    _defiant(reader),
+                ],
+                when_empty=_NEEDS_DECISIONS,
+            ),
+        ]
+    )
+
+
+def verdicts_by_novelty(reader: Reader, most: int) -> Iterator[Chart]:
+    for scale in reader.query(f"""
+        SELECT source, collection, scale, basis, bool_or(is_proxy) AS is_proxy FROM verdict_novelty
+        GROUP BY ALL ORDER BY sum(n) DESC, scale, source LIMIT {most}"""):
+        rows = reader.query(
+            """
+            SELECT band, verdict, n, total, share, ci_low, ci_high
+            FROM verdict_novelty
+            WHERE scale = $scale AND source = $source
+            QUALIFY sum(n) OVER (PARTITION BY verdict) * 200 >= sum(n) OVER ()
+            ORDER BY band_low, verdict""",
+            scale=scale["scale"],
+            source=scale["source"],
+        )
+        proxy = "This form asks for no novelty; another score stands in. " * scale["is_proxy"]
+        if scale["basis"] == "reviewer_verdict":
+            title, note = "the reviewer's verdict by novelty", "Bars are 95% intervals."
+            figure = charts.share_curves(rows, scale["scale"], "Share of reviews", "verdict")
+        else:
+            title, note = "papers' outcomes by mean novelty", "Point at a bar for its interval."
+            x_title = f"Mean of {scale['scale']}"
+            figure = charts.stacked_shares(rows, x_title, "Share of papers", "verdict")
+        yield Chart(f"{scale['collection']}: {title}", rows, figure, proxy + note)
+
+
+def acceptance_curves(reader: Reader, roles: str, most: int) -> Iterator[Chart]:
+    for scale in reader.query(f"""
+        SELECT collection, scale, role FROM acceptance_rates WHERE {roles}
+        GROUP BY ALL ORDER BY sum(total) DESC, scale LIMIT {most}"""):
+        rows = reader.query(
+            """
+            SELECT band, n, total, share, ci_low, ci_high, withdrawn
+            FROM acceptance_rates
+            WHERE scale = $scale
+            ORDER BY band_low""",
+            scale=scale["scale"],
+        )
+        measured = scale["role"].replace("novelty_proxy", "stand-in for novelty")
+        yield Chart(
+            f"{scale['collection']}: acceptance by mean {measured}",
+            rows,
+            charts.share_curves(rows, f"Mean of {scale['scale']}", "Accepted, of decided papers"),
+            _about_curve(rows),
+        )
+
+
+def _about_curve(rows: Result) -> str:
+    note = f"From {rate(rows.rows[0])} to {rate(rows.rows[-1])}." if len(rows) > 1 else ""
+    if withdrawn := sum(rows.column("withdrawn")):
+        note += f" Leaving out {withdrawn:,} withdrawn raises these rates."
+    if sum(rows.column("n")) > 0.9 * sum(rows.column("total")):
+        note += " Few rejections are loaded, so these are not the venue's acceptance rates."
+    return note
+
+
+def _equal_rating(reader: Reader) -> Iterator[Chart]:
+    for pair in reader.query(f"""
+        SELECT collection, rating_scale, novelty_scale FROM acceptance_at_equal_rating
+        GROUP BY ALL ORDER BY sum(total) DESC, rating_scale, novelty_scale LIMIT {MOST_SCALES}"""):
+        rows = reader.query(
+            """
+            SELECT rating_band, rating_band_low, novelty_band, novelty_band_low,
+                   n, total, share, ci_low, ci_high
+            FROM acceptance_at_equal_rating
+            WHERE rating_scale = $rating AND novelty_scale = $novelty""",
+            rating=pair["rating_scale"],
+            novelty=pair["novelty_scale"],
+        )
+        yield Chart(
+            f"{pair['collection']}: acceptance by rating and novelty",
+            rows,
+            charts.share_grid(
+                rows,
+                ("novelty_band", f"Mean of {pair['novelty_scale']}"),
+                ("rating_band", "Mean rating"),
+                charts.cell_fraction,
+            ),
+            "Accepted over decided papers. Along a row the rating is about the same.",
+        )
+
+
+def _correctness(reader: Reader) -> Iterator[Chart]:
+    for pair in reader.query(f"""
+        SELECT collection, novelty_scale, correctness_scale FROM novelty_correctness
+        GROUP BY ALL ORDER BY sum(n) DESC, novelty_scale, correctness_scale LIMIT {MOST_SCALES}"""):
+        rows = reader.query(
+            """
+            SELECT novelty_band, novelty_band_low, correctness_band, correctness_band_low,
+                   n, total, share, ci_low, ci_high
+            FROM novelty_correctness
+            WHERE novelty_scale = $novelty AND correctness_scale = $correctness""",
+            novelty=pair["novelty_scale"],
+            correctness=pair["correctness_scale"],
+        )
+        yield Chart(
+            f"{pair['collection']}: papers by novelty and correctness",
+            rows,
+            charts.share_grid(
+                rows,
+                ("novelty_band", pair["novelty_scale"]),
+                ("correctness_band", pair["correctness_scale"]),
+                charts.cell_count,
+            ),
+            "Colour is the share of the column. Novel but doubtful papers are at the lower right.",
+        )
+
+
+def _flawed(reader: Reader) -> Listing:
+    return Listing(
+        "Novel papers whose correctness the reviewers doubt",
+        reader.query("""
+            SELECT collection, paper_id, title, novelty, correctness, correctness_risk, outcome
+            FROM novel_but_flawed JOIN papers USING (paper_id)
+            QUALIFY row_number() OVER (
+                PARTITION BY collection ORDER BY novelty DESC, correctness, paper_id) <= 6
+            ORDER BY collection, novelty DESC, correctness, paper_id LIMIT 36"""),
+        {
+            "Paper": paper_link,
+            "Collection": "collection",
+            "Novelty": "novelty",
+            "Correctness": lambda row: (
+                f"{row['correctness_risk']} risk" if row["correctness_risk"] else row["correctness"]
+            ),
+            "Venue's decision": "outcome",
+        },
+        "Novelty in the collection's top quarter, and correctness below the middle of its scale. "
+        "The six most novel of each collection.",
+        wide=True,
+    )
+
+
+def _defiant(reader: Reader) -> Listing:
+    return Listing(
+        "The decisions farthest on the other side of the threshold",
+        reader.query("""
+            SELECT collection, paper_id, title, m.outcome, mean, threshold
+            FROM decision_margins m JOIN papers USING (paper_id)
+            WHERE defies
+            QUALIFY row_number() OVER (
+                PARTITION BY scale, m.outcome ORDER BY abs(margin) DESC, paper_id) <= 5
+            ORDER BY collection, m.outcome, abs(margin) DESC, paper_id LIMIT 40"""),
+        {
+            "Paper": paper_link,
+            "Collection": "collection",
+            "Decision": "outcome",
+            "Mean rating": "mean",
+            "Threshold": "threshold",
+        },
+        "Chairs also read the reviews and the discussion, so such a decision need not be wrong.",
+        wide=True,
+    )
+
+
+PAGE = Page(
+    "verdicts",
+    "Verdicts",
+    "How novelty, correctness and ratings relate to reviewers' verdicts and venues' decisions.",
+    (
+        PAPERS,
+        VERDICT_NOVELTY,
+        ACCEPTANCE_RATES,
+        ACCEPTANCE_AT_EQUAL_RATING,
+        NOVELTY_CORRECTNESS,
+        NOVEL_BUT_FLAWED,
+        DECISION_MARGINS,
+        VERDICT_STATISTICS,
+    ),
+    _build,
+)

@@ -1,0 +1,77 @@
+"""Writes the report, and only the parts of it whose tables or code have changed."""
+
+import hashlib
+import shutil
+from functools import cache
+from importlib.metadata import version as installed_version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from robustreviews._report import files, paper_data
+from robustreviews._report.blocks import Page
+from robustreviews._report.pages import PAGES, PAPER_PAGE
+from robustreviews._report.reader import Reader
+from robustreviews._report.rendering import render
+from robustreviews._warehouse import Snapshot
+from robustreviews._warehouse.manifest import fingerprint
+
+_PACKAGE = Path(__file__).parent
+
+
+def write(snapshot: Snapshot, folder: Path) -> None:
+    """Data go first, then the pages that name them; only then is anything removed."""
+    code = _code_version()
+    assets = f"assets-{code}"
+    files.ensure_folder(folder / assets, _copy_assets)
+    data = paper_data.write(snapshot, folder / "data", code)
+    shared = {"assets": assets, "stale": sorted(snapshot.stale)}
+    _write_page(snapshot, folder, PAPER_PAGE, {**shared, "data": data})
+    for page in reversed(PAGES):
+        _write_page(snapshot, folder, page, shared)
+    files.keep_only(folder / "data", [part["folder"] for part in data.values()])
+    files.keep_only(folder, [assets, "data", *(f"{p.name}.html" for p in (PAPER_PAGE, *PAGES))])
+
+
+def _write_page(snapshot: Snapshot, folder: Path, page: Page, context: dict[str, Any]) -> None:
+    path = folder / f"{page.name}.html"
+    reader = Reader(snapshot, page.inputs)
+    version = fingerprint(reader.version, context)
+    if path.is_file():
+        with path.open("rb") as file:
+            if version.encode() in file.read(100):
+                return
+    content = page.build(reader)
+    html = render(
+        page.template,
+        version=version,
+        page=page,
+        pages=PAGES,
+        sections=content.sections,
+        **context,
+        **content.context,
+    )
+    files.replace_file(path, html)
+
+
+def _copy_assets(folder: Path) -> None:
+    plotly = find_spec("plotly")
+    assert plotly is not None and plotly.origin is not None
+    bundle = Path(plotly.origin).parent / "package_data" / "plotly.min.js"
+    shutil.copyfile(bundle, folder / bundle.name)
+    # File by file: copytree would carry over the modes of a read-only installation.
+    for source in sorted((_PACKAGE / "static").rglob("*")):
+        target = folder / source.relative_to(_PACKAGE / "static")
+        if source.is_dir():
+            target.mkdir()
+        else:
+            shutil.copyfile(source, target)
+
+
+@cache
+def _code_version() -> str:
+    digest = hashlib.sha256(installed_version("plotly").encode())
+    for path in sorted(_PACKAGE.rglob("*")):
+        if path.suffix in (".py", ".html", ".css", ".js"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,126 @@
+// Draws each .plot from the JSON inside it. Plotly is loaded only by a page that has one.
+"use strict";
+
+const charts = (() => {
+  const PLOTLY = new URL("plotly.min.js", document.currentScript.src);
+  const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#1c2430" };
+  const AXIS = {
+    automargin: true,
+    gridcolor: "#e6e9ee",
+    zeroline: false,
+    title: { standoff: 10, font: { size: 12, color: "#5b6675" } },
+  };
+  const BASE = { font: FONT, xaxis: AXIS, yaxis: AXIS, hoverlabel: { bgcolor: "white", font: FONT, align: "left" } };
+  const COMPACT = {
+    ...BASE,
+    margin: { l: 8, r: 12, t: 8, b: 8 },
+    showlegend: false,
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
+  };
+  let loading;
+
+  function loadPlotly() {
+    loading ??= new Promise((resolve, reject) => {
+      const script = Object.assign(document.createElement("script"), { src: PLOTLY, onload: resolve, onerror: reject });
+      document.head.append(script);
+    });
+    return loading;
+  }
+
+  // The page shows a chart's title above it; a saved picture needs it inside.
+  function save(plot) {
+    const layout = structuredClone(plot.layout);
+    const title = plot.closest("figure")?.querySelector("h3");
+    if (title) {
+      layout.title = { text: title.innerHTML, x: 0.01, y: 0.98, yanchor: "top", font: { size: 15 } };
+      layout.margin = { t: 70 };
+    }
+    const size = { width: Math.max(plot.clientWidth, 800), height: plot.clientHeight + 60, scale: 2 };
+    Plotly.downloadImage({ data: plot.data, layout }, { format: "png", filename: "robustreviews", ...size });
+  }
+
+  // Hides each label that would cover an earlier one, or leave the chart. Zooming reveals more.
+  function thinLabels(plot) {
+    const frame = plot.getBoundingClientRect();
+    const kept = [];
+    for (const label of plot.querySelectorAll(".annotation")) {
+      const box = label.getBoundingClientRect();
+      const covers = (other) =>
+        box.left < other.right + 2 && box.right > other.left - 2 && box.top < other.bottom && box.bottom > other.top;
+      const hidden = box.left < frame.left || box.right > frame.right || kept.some(covers);
+      label.style.visibility = hidden ? "hidden" : "";
+      if (!hidden) kept.push(box);
+    }
+  }
+
+  function fitLabels(plot) {
+    const edge = plot.getBoundingClientRect().right - 4;
+    for (const text of plot.querySelectorAll(".annotation-text")) {
+      while (text.getBoundingClientRect().right > edge && text.textContent.length > 8) {
+        text.textContent = text.textContent.slice(0, -4) + "…";
+      }
+    }
+  }
+
+  function lightUpLinks(plot, links) {
+    const nodes = plot.data[2];
+    const show = (node) => {
+      const own = links.filter((link) => link.includes(node));
+      const path = (axis) => own.flatMap(([a, b]) => [nodes[axis][a], nodes[axis][b], null]);
+      Plotly.restyle(plot, { x: [path("x")], y: [path("y")] }, [1]);
+    };
+    let current;
+    plot.on("plotly_hover", ({ points: [point] }) => {
+      if (point.pointNumber !== current) show((current = point.pointNumber));
+    });
+    plot.addEventListener("mouseleave", () => show((current = undefined)));
+  }
+
+  async function drawOne(plot) {
+    const { data, layout = {} } = JSON.parse(plot.firstElementChild.textContent);
+    const ours = plot.parentElement.matches("figure");
+    const meta = (ours && layout.meta) || {};
+    const touch = matchMedia("(pointer: coarse)").matches;
+    const saving = { name: "Save as PNG", icon: Plotly.Icons.camera, click: save };
+    delete layout.width;
+    plot.replaceChildren();
+    await Plotly.newPlot(
+      plot,
+      data,
+      { height: 420, ...layout, template: { layout: ours ? COMPACT : BASE }, ...(touch && { dragmode: false }) },
+      {
+        responsive: true,
+        displaylogo: false,
+        showTips: false,
+        modeBarButtons: [[saving, ...(meta.zoom ? ["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"] : [])]],
+      },
+    );
+    const tidy = { thin: thinLabels, fit: fitLabels }[meta.labels];
+    if (tidy) {
+      tidy(plot);
+      plot.on("plotly_afterplot", () => tidy(plot));
+    }
+    if (meta.links) lightUpLinks(plot, meta.links);
+    plot.on("plotly_click", ({ points: [point] }) => {
+      if (meta.zoom && point.customdata) location.href = point.customdata;
+    });
+  }
+
+  async function draw(root) {
+    for (const plot of root.querySelectorAll(".plot")) {
+      await loadPlotly();
+      await new Promise((resolve) => setTimeout(resolve)); // Keeps the page responsive.
+      if (!plot.isConnected) return;
+      try {
+        await drawOne(plot);
+      } catch (error) {
+        plot.textContent = `This figure could not be drawn: ${error.message}`;
+        console.error(error);
+      }
+      plot.classList.add("drawn");
+    }
+  }
+
+  draw(document);
+  return { draw };
+})();

@@ -1,0 +1,56 @@
+// Turns the LaTeX in records into MathML. What does not parse stays as readable source.
+"use strict";
+
+const prose = (() => {
+  // $$…$$, \[…\], \(…\), or $…$ that does not look like two prices.
+  const DELIMITED =
+    /\$\$([^$]+?)\$\$|\\\[([^]{1,2000}?)\\\]|\\\(([^]{1,2000}?)\\\)|(?<!\\)\$((?:\\[^]|[^$\\\n]){1,2000}?)\$(?!\d)/g;
+  const BARE_COMMAND = /(\S*\\[A-Za-z|{]\S*)/;
+
+  function source(text) {
+    const code = document.createElement("code");
+    code.className = "tex";
+    code.textContent = text;
+    return code;
+  }
+
+  function formula(tex, written) {
+    const holder = document.createElement("span");
+    holder.className = "math";
+    holder.title = written;
+    try {
+      temml.render(tex, holder, { throwOnError: true, trust: false, maxSize: [4, 40], macros: {} });
+    } catch {
+      return source(written);
+    }
+    // \ref and \eqref would make links, and nothing in a record may.
+    return holder.querySelector("a, [href]") ? source(written) : holder;
+  }
+
+  // Without delimiters nobody knows where a formula ends, so commands are only set apart.
+  function undelimited(text) {
+    return text.split(BARE_COMMAND).map((piece, index) => (index % 2 ? source(piece) : piece));
+  }
+
+  function typeset(text) {
+    const nodes = document.createDocumentFragment();
+    const add = (pieces) => pieces.forEach((piece) => nodes.append(piece));
+    let done = 0;
+    for (const match of text.matchAll(DELIMITED)) {
+      add(undelimited(text.slice(done, match.index)));
+      add([formula(match.slice(1).find(Boolean), match[0])]);
+      done = match.index + match[0].length;
+    }
+    add(undelimited(text.slice(done)));
+    return nodes;
+  }
+
+  function render(root) {
+    for (const element of root.querySelectorAll(".prose")) {
+      if (/[$\\]/.test(element.textContent)) element.replaceChildren(typeset(element.textContent));
+    }
+  }
+
+  render(document);
+  return { render };
+})();

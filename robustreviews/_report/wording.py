@@ -1,0 +1,83 @@
+"""How numbers and the tables' vocabularies are put into words."""
+
+import re
+from collections.abc import Mapping
+from textwrap import wrap
+from typing import Any
+from urllib.parse import quote
+
+_UNPRINTABLE = re.compile("[\\x00-\\x1f\ufffe\uffff]")
+
+OUTCOMES = {
+    "claim_refuted": "Refuted",
+    "claim_survived": "Survived",
+    "inconclusive": "Inconclusive",
+}
+CLAIMANTS = {"paper": "The paper's claim", "reviewer": "The reviewer's claim"}
+CONCERNS = {
+    "as_quoted": "tested as the review quotes it",
+    "reconstruction": "tested on a reconstruction, not the paper's own code",
+    "reduced_model": "tested on a reduced model, not the paper's own",
+}
+RELATIONS = {"at_most": "at most", "at_least": "at least", "equals": "equal to"}
+THRESHOLD_BASES = {
+    "check": "from the check's text",
+    "derivation": "from a derivation",
+    "pilot": "from a pilot run",
+}
+KINDS = {"falsifier": "Falsifier", "concrete_test": "The skeptic's test"}
+
+
+def words(name: str | None) -> str:
+    return (name or "unknown").replace("_", " ")
+
+
+def counted(n: int, noun: str, plural: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return "–"
+    text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    return text.replace("e-0", "e-").replace("e+0", "e").replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is neither."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def rate(row: Mapping[str, Any]) -> str:
+    """A share with its count and interval."""
+    interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
+    return f"{percent(row['share'])} ({row['n']:,} of {row['total']:,}; 95% interval {interval})"
+
+
+def measurement(finding: Mapping[str, Any]) -> dict[str, str]:
+    """A finding's numbers, with enough digits to tell them from its threshold."""
+    values = {key: finding.get(key) for key in ("estimate", "ci_low", "ci_high", "threshold")}
+    bar = values["threshold"]
+    others = [value for value in values.values() if value != bar]
+    digits = next(
+        (d for d in range(3, 8) if all(number(v, d) != number(bar, d) for v in others)), 8
+    )
+    return {key: number(value, digits) for key, value in values.items()}
+
+
+def shorten(text: str, length: int) -> str:
+    """One line of at most `length` characters, without those that XML forbids."""
+    text = " ".join(_UNPRINTABLE.sub(" ", text).split())
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def lines(text: str, width: int, most: int) -> list[str]:
+    return wrap(shorten(text, 2 * width * most), width, max_lines=most, placeholder="…")
+
+
+def paper_url(paper_id: str) -> str:
+    return f"paper.html#{quote(paper_id, safe='')}"
