@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from robustreviews._falsifiers._plots import row_plot
 from robustreviews._falsifiers.local_sgd.methods import COMMUNICATIONS_PER_ROUND, simulate
 from robustreviews._falsifiers.local_sgd.problems import build
-from robustreviews.falsify import Interval, Lab, Needs, Params, Rows, exact, interval_plot
+from robustreviews.falsify import Interval, Lab, Needs, Params, Rows, exact
 
 
 def tuned(params: Params, rng: Generator) -> Params:
@@ -58,14 +59,14 @@ def against_minibatch(lab: Lab, problem: str, method: str) -> tuple[Interval, st
 
 
 def figure(lab: Lab) -> Any:
-    return interval_plot(
+    return row_plot(
         {
             f"{method}, {problem}": against_minibatch(lab, problem, method)[0]
             for problem in (lab["similar"], lab["dissimilar"])
             for method in ("LocalSGD", "SCAFFOLD")
         },
         title=f"After {lab['communications']} communications each",
-        axis="Final ‖∇f‖² ÷ MbSGD's",
+        axis="Final ‖∇f‖² / MbSGD's",
         thresholds={"MbSGD": 1.0},
         log=True,
-    ).update_xaxes(exponentformat="power")
+    )

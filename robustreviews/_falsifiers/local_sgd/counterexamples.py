@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from robustreviews._falsifiers._shared.curves import curve_plot
+from robustreviews._falsifiers._plots import curve_plot
 from robustreviews._falsifiers.local_sgd.methods import simulate
 from robustreviews._falsifiers.local_sgd.problems import build
 from robustreviews._falsifiers.local_sgd.theory import Setting
@@ -123,6 +123,6 @@ def figure(lab: Lab, method: str) -> Any:
         limits={"The bound": dict.fromkeys((1, max(curves["Wavy"])), lab["allowed"])},
         title=f"{method} against its bound",
         x="Random instances, closest first",
-        y="M ÷ explicit bound",
+        y="M / explicit bound",
         log_y=False,
     )

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from robustreviews._falsifiers._shared.compiled import compiled
+from robustreviews._falsifiers._compiled import compiled
 
 Floats = NDArray[np.float64]
 Words = NDArray[np.uint64]
@@ -36,7 +36,7 @@ def _ziggurat() -> Floats:
 EDGES = _ziggurat()
 _HEIGHTS = np.exp(-(EDGES**2) / 2)
 _WIDTHS = EDGES / 2.0**52
-_SINE = tuple((-1) ** i / math.factorial(2 * i + 1) for i in range(9, 0, -1))
+_TAYLOR = tuple((-1) ** i / math.factorial(2 * i + 1) for i in range(10))
 _PI_REMAINDER = 1.2246467991473532e-16
 
 
@@ -97,107 +97,90 @@ def fill_normal(out: Floats, words: Words) -> None:
 @compiled
 def sine(x: float) -> float:
     """Within 1e-15 for |x| up to 1e6. Unlike the C library's, it vectorises."""
-    turns = np.rint(x * (1 / math.pi))
-    r = (x - turns * math.pi) - turns * _PI_REMAINDER
-    r *= 1 - 4 * (turns / 2 - np.floor(turns / 2))
-    square, series = r * r, 0.0
-    for coefficient in _SINE:
-        series = series * square + coefficient
-    return float(r + r * square * series)
+    half_turns = np.rint(x * (1 / math.pi))
+    r = (x - half_turns * math.pi) - half_turns * _PI_REMAINDER
+    sign = 1 - 4 * (half_turns / 2 - np.floor(half_turns / 2))
+    # Estrin's scheme: Horner's would be one long chain, each link waiting for the last.
+    t, r2 = _TAYLOR, r * r
+    r4 = r2 * r2
+    r8 = r4 * r4
+    low = (t[0] + t[1] * r2) + (t[2] + t[3] * r2) * r4
+    high = (t[4] + t[5] * r2) + (t[6] + t[7] * r2) * r4 + (t[8] + t[9] * r2) * r8
+    return float(sign * r * (low + high * r8))
 
 
 @compiled
-def _gradient(terms: Floats, worker: int, j: int, x: float) -> float:
-    return float(terms[0, worker, j] * x + terms[1, worker, j] * sine(x) + terms[2, worker, j])
+def _gradient(terms: Floats, j: int, x: float) -> float:
+    return float(terms[0, j] * x + terms[1, j] * sine(x) + terms[2, j])
 
 
 @compiled
-def _observe(terms: Floats, x: Floats, steps: int, squares: Floats, reach: Floats) -> None:
-    """Record that the workers' mean stood at x for some steps."""
-    mean = terms.shape[1] - 1
-    for j in range(x.size):
-        squares[j] += steps * _gradient(terms, mean, j, x[j]) ** 2
-        reach[j] = max(reach[j], abs(x[j]))
-
-
-@compiled
-def _estimate(terms: Floats, x: Floats, noise: float, words: Words, out: Floats) -> None:
-    """Each worker's mean of τ calls at x. A mean of Gaussians is one draw, with less `noise`."""
-    for i in range(out.shape[0]):
-        if noise:
-            fill_normal(out[i], words)
-        for j in range(x.size):
-            out[i, j] = _gradient(terms, i, j, x[j]) + noise * out[i, j]
-
-
-@compiled
-def minibatch(
-    terms: Floats, x: Floats, step: float, tau: int, rounds: int, noise: float, words: Words
-) -> tuple[Floats, Floats]:
-    """Move x by MbSGD. Returns each column's sum of squared gradients, and its largest |x|.
-
-    `terms[:, i]` are the factors of x, sin x and 1 in worker i's gradient; the last i is the mean.
-    """
-    workers = terms.shape[1] - 1
-    squares, reach, calls = np.zeros(x.size), np.zeros(x.size), np.zeros((workers, x.size))
-    for _ in range(rounds):
-        _observe(terms, x, tau, squares, reach)
-        _estimate(terms, x, noise / math.sqrt(tau), words, calls)
-        for i in range(workers):
-            for j in range(x.size):
-                x[j] -= step / workers * calls[i, j]
-    return squares, reach
-
-
-@compiled
-def local(
-    terms: Floats,
+def descend(
+    own: Floats,
+    shared: Floats,
     x: Floats,
     step: float,
-    tau: int,
-    rounds: int,
+    schedule: tuple[int, int],
     noise: float,
     words: Words,
-    corrected: bool,
+    batch: bool,
+    local: bool,
 ) -> tuple[Floats, Floats]:
-    """As `minibatch`, by LocalSGD, or by the simplified SCAFFOLD if `corrected`."""
-    workers, columns = terms.shape[1] - 1, x.size
-    squares, reach, total = np.zeros(columns), np.zeros(columns), np.zeros(columns)
-    y, drift = np.empty((workers, columns)), np.zeros((workers, columns))
-    draws = np.zeros(workers * columns)
+    """Move x through `schedule`, which is (R, τ).
+
+    A round starts with a `batch` of τ calls at x, or takes τ `local` steps, or does both: that
+    is MbSGD, LocalSGD and SCAFFOLD. The rows of `own` are the factors of x, sin x and 1 in the
+    gradients, worker after worker, and `shared` is their mean. Returns each column's squared
+    gradient summed over the steps, and its largest |x|.
+    """
+    rounds, tau = schedule
+    squares, reach, mean = np.zeros(x.size), np.zeros(x.size), np.zeros(x.size)
+    y, draws, control = np.zeros(own.shape[1]), np.zeros(own.shape[1]), np.zeros(own.shape[1])
     for _ in range(rounds):
-        if corrected:
-            _estimate(terms, x, noise / math.sqrt(tau), words, drift)
-            _centre(drift, total)
-        for i in range(workers):
-            for j in range(columns):
-                y[i, j] = x[j]
-        for _ in range(tau):
-            _observe(terms, x, 1, squares, reach)
+        _broadcast(x, y)
+        if batch:
             if noise:
                 fill_normal(draws, words)
-            for i in range(workers):
-                own = draws[i * columns :]
-                for j in range(columns):
-                    call = _gradient(terms, i, j, y[i, j]) + noise * own[j]
-                    y[i, j] -= step * (call - drift[i, j])
+            for j in range(y.size):  # The mean of τ Gaussian calls is one call with less noise.
+                control[j] = _gradient(own, j, y[j]) + noise / math.sqrt(tau) * draws[j]
+            _average(control, mean)
+            _broadcast(mean, draws)
+            for j in range(y.size):
+                control[j] -= draws[j]
+        if not local:
+            _observe(shared, x, tau, squares, reach)
+            for j in range(x.size):
+                x[j] -= step * mean[j]
+            continue
+        for _ in range(tau):
+            _observe(shared, x, 1, squares, reach)
+            if noise:
+                fill_normal(draws, words)
+            for j in range(y.size):
+                y[j] -= step * (_gradient(own, j, y[j]) + noise * draws[j] - control[j])
             _average(y, x)
     return squares, reach
 
 
 @compiled
-def _average(rows: Floats, out: Floats) -> None:
-    share = 1 / rows.shape[0]
-    for j in range(out.size):
-        out[j] = share * rows[0, j]
-    for i in range(1, rows.shape[0]):
-        for j in range(out.size):
-            out[j] += share * rows[i, j]
+def _observe(shared: Floats, x: Floats, steps: int, squares: Floats, reach: Floats) -> None:
+    for j in range(x.size):
+        squares[j] += steps * _gradient(shared, j, x[j]) ** 2
+        reach[j] = max(reach[j], abs(x[j]))
 
 
 @compiled
-def _centre(rows: Floats, scratch: Floats) -> None:
-    _average(rows, scratch)
-    for i in range(rows.shape[0]):
-        for j in range(scratch.size):
-            rows[i, j] -= scratch[j]
+def _broadcast(x: Floats, out: Floats) -> None:
+    for start in range(0, out.size, x.size):
+        for j in range(x.size):
+            out[np.uint64(start + j)] = x[j]
+
+
+@compiled
+def _average(rows: Floats, out: Floats) -> None:
+    share = out.size / rows.size
+    for j in range(out.size):
+        out[j] = share * rows[j]
+    for start in range(out.size, rows.size, out.size):
+        for j in range(out.size):
+            out[j] += share * rows[np.uint64(start + j)]

@@ -41,16 +41,19 @@ def simulate(
         raise ValueError(f"no method is named {method!r}")
     if min(tau, rounds, paths) < 1:
         raise ValueError("tau, rounds and paths must each be at least 1")
-    own = np.stack([problem.a, problem.wave, problem.b])
-    terms = np.tile(np.concatenate([own, own.mean(axis=1, keepdims=True)], axis=1), paths)
+    terms = np.tile(np.stack([problem.a, problem.wave, problem.b]), paths)
     x = np.tile(problem.start, paths)
-    noise = sigma / math.sqrt(problem.start.size)
-    words = rng.bit_generator.random_raw(4)
-    arguments = (terms, x, float(step), int(tau), int(rounds), noise, words)
-    if method == "MbSGD":
-        squares, reach = kernels.minibatch(*arguments)
-    else:
-        squares, reach = kernels.local(*arguments, method == "SCAFFOLD")
+    squares, reach = kernels.descend(
+        terms.reshape(3, -1),
+        terms.mean(axis=1),
+        x,
+        float(step),
+        (int(rounds), int(tau)),
+        sigma / math.sqrt(problem.start.size),
+        rng.bit_generator.random_raw(4),
+        method != "LocalSGD",
+        method != "MbSGD",
+    )
 
     final = x.reshape(paths, -1)
     with np.errstate(all="ignore"):

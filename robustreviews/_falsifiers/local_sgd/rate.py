@@ -32,7 +32,7 @@ local_sgd_rate = check = Falsifier(
         "confirm": 40,
         "paths": 16,
         "allowed": 1.0,
-        "growth_problems": ["w0", "one_concave"],
+        "growth_problems": ["quadratics", "wavy"],
         "growth_rounds": [64, 256, 1024, 4096, 16384],
         "growth_tau": [4, 16, 64, 256, 1024],
         "tau": 10,

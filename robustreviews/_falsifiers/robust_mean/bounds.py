@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from robustreviews._falsifiers._plots import row_plot
 from robustreviews._falsifiers.robust_mean import placements, rules, theory, trials
 from robustreviews.falsify import (
     Evidence,
@@ -16,7 +17,6 @@ from robustreviews.falsify import (
     at_most,
     equals,
     exact,
-    interval_plot,
     mean,
 )
 
@@ -219,7 +219,7 @@ def _ceiling(lab: Lab) -> float:
 @check.figure
 def forced_risks(lab: Lab) -> Any:
     attacks = [rules.section_iv(lab["k"], lab["c"]), rules.strongest_attack(lab, lab["c"])]
-    return interval_plot(
+    return row_plot(
         {rules.describe(attack): rules.forced_risk(lab, attack) for attack in attacks},
         title="Risk that no estimator can avoid",
         axis="Bayes risk",
@@ -231,7 +231,7 @@ def forced_risks(lab: Lab) -> Any:
 def risk_by_placement(lab: Lab) -> Any:
     found = placements.measure(lab)
     several = len(lab["sizes"]) > 1
-    return interval_plot(
+    return row_plot(
         {
             f"{label}, m={m:.0e}".replace("e+0", "e") if several else label: risk
             for label, m, risk in sorted(found, key=lambda row: (row.m, -row.risk.estimate))

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robustreviews._falsifiers._shared.compiled import compiled
+from robustreviews._falsifiers._compiled import compiled
 from robustreviews._falsifiers.robust_mean.hiding import Floats
 
 Integers = NDArray[np.int64]
@@ -55,7 +55,7 @@ class Tally:
         """What `np.sort(points)[ranks]` would be."""
         cells = np.searchsorted(self.below, ranks, "right") - 1
         ordered, skipped = self._sort(cells)
-        return ordered[ranks - skipped[cells]]
+        return np.asarray(ordered[ranks - skipped[cells]])
 
     def _sort(self, cells: Integers) -> tuple[Floats, Integers]:
         """The points of these cells in order, and how many others lie before each cell."""

@@ -128,7 +128,7 @@ class TwoPoint(Hiding):
     def _draw_shown(self, size: int, rng: Generator) -> Floats:
         right = self.reach + rng.standard_normal(size)
         right = right[right > 0]
-        return right * rng.choice([-1.0, 1.0], right.size)
+        return np.where(rng.random(right.size) < 0.5, right, -right)
 
 
 ATTACKS: dict[str, type[Hiding]] = {"flat_top": FlatTop, "two_point": TwoPoint}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from robustreviews._falsifiers._shared.curves import curve_plot
+from robustreviews._falsifiers._plots import curve_plot
 from robustreviews._falsifiers.robust_mean import rules, theory, trials
 from robustreviews.falsify import (
     Evidence,
@@ -263,7 +263,8 @@ def risk_by_clients(lab: Lab) -> Any:
     if lab["k"] != 1:
         return None
     medians = rules.envelopes(lab)
-    forced = rules.strongest_attack(lab, lab["c"])["risk"]
+    sizes = [float(m) for m in medians]
+    forced = float(rules.strongest_attack(lab, lab["c"])["risk"])
     curves = {"Median, any adversary": "risk", "Median, all corrupted at +∞": "one_sided"}
     return curve_plot(
         {
@@ -271,13 +272,13 @@ def risk_by_clients(lab: Lab) -> Any:
             for name, metric in curves.items()
         },
         limits={
-            "Theorem 1's bound": dict.fromkeys(medians, rules.bound(lab)),
-            "Forced on every estimator": dict.fromkeys(medians, forced),
+            "Theorem 1's bound": dict.fromkeys(sizes, rules.bound(lab)),
+            "Forced on every estimator": dict.fromkeys(sizes, forced),
         },
         title="The median against Theorem 1",
         x="Clients, m",
         y="Risk, with 99% interval",
-    )
+    ).update_yaxes(dtick="D2", minorloglabels="complete", exponentformat="none")
 
 
 @check.figure
@@ -292,5 +293,5 @@ def risk_by_corruption(lab: Lab) -> Any:
         limits={"Theorem 1's bound": dict.fromkeys(row["c"], 1.0)},
         title="Where Theorem 1 fails (k = 1)",
         x="Corruption, c",
-        y="Limiting risk ÷ the bound",
+        y="Limiting risk / the bound",
     )

@@ -40,7 +40,7 @@ class Population:
         targets = np.arange(self.attacked) * self.k // self.attacked
         hiding = ATTACKS[self.shape](eps) if self.shape in ATTACKS else None
         centres = np.arange(self.k) * (9 * self.delta + (2 * hiding.reach if hiding else 0.0))
-        means = centres.copy()
+        means: Floats = centres.astype(float)
         if hiding:
             means[targets] += hiding.draw_means(self.attacked, rng)
 

@@ -1,4 +1,4 @@
-"""A line chart for the built-in falsifiers, to go with the toolkit's `interval_plot`."""
+"""Charts for the built-in falsifiers, laid out to be read on a narrow screen too."""
 
 from __future__ import annotations
 
@@ -6,12 +6,25 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from robustreviews.falsify import Interval
+from robustreviews.falsify import Interval, interval_plot
 
 Curve = Mapping[float, Interval]
 
 _MEASURED = [("#0072B2", "circle"), ("#009E73", "square"), ("#CC79A7", "diamond"), ("#555", "x")]
 _LIMITS = [("#D55E00", "dash"), ("#000000", "dot"), ("#E69F00", "dashdot")]
+
+
+_LEGEND_BELOW = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"}
+
+
+def row_plot(intervals: Mapping[str, Interval], **options: Any) -> Any:
+    """The toolkit's `interval_plot`, with the legend below so that the rows get the full width."""
+    return interval_plot(intervals, **options).update_layout(
+        height=240 + 30 * len(intervals),
+        margin={"r": 20, "t": 70},
+        xaxis={"automargin": True, "exponentformat": "power", "rangemode": "tozero"},
+        legend=_LEGEND_BELOW,
+    )
 
 
 def curve_plot(
@@ -60,5 +73,5 @@ def curve_plot(
         margin={"l": 60, "r": 20, "t": 70},
         xaxis=axis(x, log_x),
         yaxis=axis(y, log_y),
-        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+        legend=_LEGEND_BELOW,
     )
