@@ -1,11 +1,13 @@
-"""The trials of one batch that no worker has at present."""
+"""The trials of like batches that no worker has at present."""
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections import deque
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
 
 from robustreviews._compute.tasks import Batch, Task
 
@@ -13,16 +15,32 @@ _MAX_JOB_TRIALS = 2000
 _MIN_TRIAL_SECONDS = 1e-5
 
 
+def likeness(batch: Batch) -> Hashable:
+    """Equal for batches whose trials can share a job, so that many small batches cost little."""
+    needs = batch.needs
+    length = round(math.log2(max(needs.seconds, _MIN_TRIAL_SECONDS)))
+    code = batch.code.digest, tuple(batch.code.libraries.items()), batch.function
+    limits = needs.memory_mb, needs.gpus, needs.time_limit
+    return batch.group, code, frozenset(batch.data), limits, length
+
+
 class Backlog:
-    """Reads its batch only as far as the workers need, so a batch of any size costs no memory."""
+    """Reads its batches only as far as the workers need, so their size costs no memory."""
 
     def __init__(self, batch: Batch) -> None:
-        self.batch = batch
+        self.batch = replace(batch, tasks=(), count=0)
+        """What the batches have in common."""
         self.trial_seconds = max(batch.needs.seconds, _MIN_TRIAL_SECONDS)
-        self.waiting = batch.count
-        self._unread = iter(batch.tasks)
+        self.waiting = 0
+        self._unread: list[tuple[float, int, Iterator[Task]]] = []
+        self._arrivals = count()
         self._returned: deque[Task] = deque()
         self._deaths: dict[str, int] = {}
+
+    def add(self, batch: Batch) -> None:
+        self.waiting += batch.count
+        entry = -batch.needs.seconds, next(self._arrivals), iter(batch.tasks)
+        heapq.heappush(self._unread, entry)
 
     def take(self, seconds: float) -> list[Task]:
         """About `seconds` of work, and at least one trial unless none is left."""
@@ -32,11 +50,14 @@ class Backlog:
             if self._deaths.get(self._returned[0].key, 0) > 1:
                 # A trial that saw two deaths runs alone, so that the blame falls on the right one.
                 tasks = tasks or [self._returned.popleft()]
-                break
-            tasks.append(self._returned.popleft())
-        else:
-            tasks.extend(islice(self._unread, size - len(tasks)))
-        self.waiting = max(self.waiting - len(tasks), 1) if tasks else 0
+                size = len(tasks)
+            else:
+                tasks.append(self._returned.popleft())
+        while self._unread and len(tasks) < size:
+            tasks.extend(islice(self._unread[0][2], size - len(tasks)))
+            if len(tasks) < size:
+                heapq.heappop(self._unread)
+        self.waiting = max(self.waiting - len(tasks), 0)
         return tasks
 
     def put_back(self, tasks: Sequence[Task]) -> None:

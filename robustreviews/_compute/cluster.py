@@ -7,12 +7,15 @@ with `__main__` stays out of the driver.
 
 from __future__ import annotations
 
+import atexit
 import inspect
 import logging
 import os
 import pkgutil
+import signal
 import subprocess
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -43,6 +46,11 @@ def start_cluster(settings: ComputeSettings) -> Iterator[tuple[str, Any]]:
                 helper.process.wait(grace)
         finally:
             helper.kill()
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """Dask wraps what went wrong in errors that say only "failed to start"."""
+    return root_cause(error.__cause__) if error.__cause__ else error
 
 
 def _await_start(helper: Helper, settings: ComputeSettings) -> tuple[str, Any]:
@@ -91,10 +99,10 @@ def _named_cluster(settings: ComputeSettings) -> Any:
         if base is not object
         for name in inspect.signature(base).parameters
     }
-    if "dashboard_address" in accepted:
-        options = dashboard | options
-    elif "scheduler_options" in accepted:
+    if "scheduler_options" in accepted:
         options["scheduler_options"] = dashboard | options.get("scheduler_options", {})
+    elif "dashboard_address" in accepted:
+        options = dashboard | options
     return factory(**options)
 
 
@@ -123,10 +131,14 @@ def _serve(connection: Connection) -> None:
     except UserError as error:
         connection.send(error)
     except Exception as error:
-        cause = first_line(error)
+        # All its lines, since a queueing system's refusal stands in the last.
+        root = root_cause(error)
+        cause = textwrap.shorten(f"{type(root).__name__}: {root}", 500)
         connection.send(UserError(f"the cluster {settings.backend} did not start: {cause}"))
 
 
 if __name__ == "__main__":
+    # Runs last. With the cluster closed, the guard need not sit out its grace.
+    atexit.register(os.killpg, 0, signal.SIGKILL)
     with suppress(EOFError, ConnectionError):
         _serve(Connection(int(sys.argv[1])))

@@ -4,30 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import ssl
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 from distributed import Client, Security
 
 from robustreviews._compute.cluster import start_cluster
+from robustreviews._compute.dask_access import client_security, why_unreachable
 from robustreviews._compute.dask_link import Link
 from robustreviews._compute.jobs import Backend, Job, Report, Worker, WorkerLost
-from robustreviews._config import config_path
 from robustreviews._config.compute import ComputeSettings
-from robustreviews._errors import UsageError, UserError, first_line
+from robustreviews._errors import UserError
 from robustreviews.falsify import Data
 from robustreviews.falsify._code import Code
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 _CLOSE_SECONDS = 2
+_HANDSHAKE_SECONDS = 3
 
 
 @dataclass
@@ -133,9 +132,10 @@ class _DaskBackend:
 
     async def _connect(self, client: Client) -> None:
         try:
-            await asyncio.wait_for(client, self._settings.patience + 1)
+            await asyncio.wait_for(client, self._settings.patience + _HANDSHAKE_SECONDS)
         except Exception as error:
-            raise UserError(f"no Dask scheduler at {self._address}: {_cause(error)}") from None
+            cause = await why_unreachable(self._address, error)
+            raise UserError(f"no Dask scheduler at {self._address}: {cause}") from None
 
     async def _follow(self, client: Client) -> None:
         manned = time.monotonic()
@@ -160,6 +160,8 @@ class _DaskBackend:
             await asyncio.sleep(max(0.5, len(self._members) / 200) if self._ready.is_set() else 0.1)
 
     async def _listed(self, client: Client) -> Mapping[str, Mapping[str, Any]]:
+        if client.scheduler is None:
+            raise UserError(f"lost the Dask scheduler at {self._address}: the connection closed")
         asking = asyncio.ensure_future(client.scheduler.identity(n_workers=-1))
         deadline = time.monotonic() + self._settings.silence_seconds
         try:
@@ -208,38 +210,6 @@ class _DaskBackend:
         self._links = {m.worker: m.link for m in self._members.values() if m.worker and m.link}
 
 
-def _cause(error: BaseException) -> str:
-    while error.__cause__ or error.__context__:
-        error = error.__cause__ or error.__context__ or error
-    return (
-        "it did not answer"
-        if isinstance(error, TimeoutError | asyncio.CancelledError)
-        else first_line(error)
-    )
-
-
-def _security(settings: ComputeSettings) -> Security | None:
-    """The TLS files of the settings. Without them, Dask's own configuration applies."""
-    if not settings.tls_ca or not settings.backend.startswith("tls://"):
-        return None
-    named = {
-        "ca_file": settings.tls_ca,
-        "client_cert": settings.tls_cert,
-        "client_key": settings.tls_key,
-    }
-    files = {f"tls_{k}": config_path().parent / Path(v).expanduser() for k, v in named.items() if v}
-    for file in files.values():
-        if not file.is_file():
-            raise UsageError(f"{file}: no such file (named in the TLS settings)")
-    security = Security(require_encryption=True, **{k: str(file) for k, file in files.items()})
-    try:
-        security.get_connection_args("client")
-    except (ssl.SSLError, OSError) as error:
-        names = ", ".join(map(str, files.values()))
-        raise UsageError(f"{names}: not a usable set of TLS files ({error})") from None
-    return security
-
-
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Dask logs a traceback for each broken connection, which is reported here in one line."""
@@ -255,7 +225,7 @@ def open_backend(settings: ComputeSettings) -> Iterator[Backend]:
     with ExitStack() as stack:
         stack.enter_context(_quiet_dask())
         if settings.kind == "scheduler":
-            address, security = settings.backend, _security(settings)
+            address, security = settings.backend, client_security(settings)
         else:
             address, security = stack.enter_context(start_cluster(settings))
         backend = _DaskBackend(address, settings)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import queue
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from robustreviews._compute.backlog import Backlog
+from robustreviews._compute.backlog import Backlog, likeness
 from robustreviews._compute.jobs import Backend, Job, Report, WorkerLost
 from robustreviews._compute.roster import Roster, Seat
 from robustreviews._compute.tasks import Batch, Done, Failed, Task
@@ -39,7 +39,9 @@ class Dispatcher:
         self._settings = settings
         self._ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self._roster = Roster(backend, settings.memory_limit_mb, wake=self._ended.put)
+        self._kinds: dict[Hashable, Backlog] = {}
         self._backlogs: dict[Backlog, None] = {}
+        """Those of `_kinds` that may have trials waiting, as an ordered set."""
         self._flights: dict[Future[Report], _Flight] = {}
         self._results: list[Done | Failed] = []
         self._hardware: list[dict[str, Any]] = []
@@ -53,9 +55,13 @@ class Dispatcher:
         return list(self._hardware)
 
     def submit(self, batch: Batch) -> None:
-        self._backlogs[Backlog(batch)] = None
+        backlog = self._kinds.setdefault(likeness(batch), Backlog(batch))
+        backlog.add(batch)
+        self._backlogs[backlog] = None
+        self._roster.check(batch.code)
 
     def cancel(self, group: str) -> None:
+        self._kinds = {kind: b for kind, b in self._kinds.items() if b.batch.group != group}
         self._backlogs = {b: None for b in self._backlogs if b.batch.group != group}
         self._results = [result for result in self._results if result.group != group]
         for future, flight in list(self._flights.items()):
@@ -79,13 +85,13 @@ class Dispatcher:
             for future, flight in list(self._flights.items()):
                 if flight.seat.worker not in self._roster and future.cancel():
                     self._lose(self._flights.pop(future))
+        if self._roster.checking:
+            return
         slots = self.workers
         job_seconds = max(self._backend.job_seconds, slots / _JOBS_PER_SECOND)
         # Towards the end jobs shrink, so that all workers finish together.
         share = sum(backlog.waiting * backlog.trial_seconds for backlog in self._backlogs) / slots
         for backlog in sorted(self._backlogs, key=lambda backlog: -backlog.trial_seconds):
-            if len(self._flights) >= slots:
-                return
             while backlog in self._backlogs and (seat := self._roster.reserve(backlog.batch)):
                 if tasks := backlog.take(min(job_seconds, share)):
                     self._launch(_Flight(backlog, tasks, seat), job_seconds)
@@ -94,6 +100,7 @@ class Dispatcher:
                     del self._backlogs[backlog]
             if backlog in self._backlogs and (reason := self._roster.obstacle(backlog.batch)):
                 del self._backlogs[backlog]
+                self._kinds.pop(likeness(backlog.batch), None)
                 self._results += [Failed(backlog.batch.group, t, reason) for t in backlog.take(0)]
 
     def _launch(self, flight: _Flight, job_seconds: float) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -23,7 +24,7 @@ class ThisMachine:
 
     def __init__(self, slots: int) -> None:
         self.worker = Worker(
-            name="this machine",
+            name=socket.gethostname(),
             slots=slots,
             memory_mb=machine.memory_mb(),
             gpus=machine.gpus(),

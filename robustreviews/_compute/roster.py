@@ -57,9 +57,9 @@ class _CodeCheck:
         if not differences:
             self.matching.add(worker)
             return
-        self.differing[worker] = f"worker {worker.name}: {'; '.join(differences)}"
+        self.differing[worker] = f"worker {worker.name} differs: {'; '.join(differences)}"
         if self.passed:
-            _log.warning("Not using %s", self.differing[worker])
+            _log.warning("Leaving a worker out, because %s", self.differing[worker])
 
 
 class Roster:
@@ -80,6 +80,11 @@ class Roster:
     def __contains__(self, worker: Worker) -> bool:
         return worker in self._present
 
+    @property
+    def checking(self) -> bool:
+        """Whether a plug-in, whose trials may be the longest, awaits its first answers."""
+        return any(c.pending and not (c.passed or c.differing) for c in self._checks.values())
+
     def update(self) -> bool:
         """Catch up with the back end, and say whether its workers have changed."""
         workers = self._backend.workers()
@@ -97,7 +102,7 @@ class Roster:
 
     def obstacle(self, batch: Batch) -> str | None:
         """Why none of the workers will ever run the batch, if that is certain."""
-        check = self._check(batch.code)
+        check = self.check(batch.code)
         if check.pending or not self.workers:
             return None
         usable = (worker for worker in self.workers if worker in check.matching)
@@ -106,7 +111,7 @@ class Roster:
         if differing := list(check.differing.values()):
             more = f" ({len(differing)} workers differ)" if len(differing) > 1 else ""
             if not check.passed or not check.matching & self._present:
-                return f"the driver's environment differs from that of {differing[0]}{more}"
+                return f"{differing[0]}{more}"
         matching = check.matching & self._present
         if not matching:
             return None
@@ -121,7 +126,7 @@ class Roster:
 
     def reserve(self, batch: Batch) -> Seat | None:
         """Room for one job of the batch, if there is any now."""
-        check = self._check(batch.code)
+        check = self.check(batch.code)
         for worker in self._free if check.passed else ():
             if worker in check.matching and (seat := self._seat(worker, batch.needs)):
                 self._seats[worker].append(seat)
@@ -136,7 +141,8 @@ class Roster:
             self._seats[seat.worker].remove(seat)
             self._free[seat.worker] = None
 
-    def _check(self, code: Code) -> _CodeCheck:
+    def check(self, code: Code) -> _CodeCheck:
+        """Ask the workers about this code, unless that has been done."""
         key = f"{code.module} {code.digest} {code.libraries}"
         if key not in self._checks:
             self._checks[key] = _CodeCheck(code)

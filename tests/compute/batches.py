@@ -6,7 +6,9 @@ from pathlib import Path
 
 import psutil
 
+from robustreviews._compute import open_pool
 from robustreviews._compute.tasks import Batch, Done, Failed, Task
+from robustreviews._config.compute import ComputeSettings
 from robustreviews.falsify import Needs
 from robustreviews.falsify._code import Code, code_digest, library_versions
 
@@ -55,6 +57,26 @@ def metrics(results, group=None):
 def values(results, group=None):
     assert not failures(results)
     return [json.loads(text) for text in metrics(results, group).values()]
+
+
+def undisturbed():
+    with open_pool(ComputeSettings(workers=1)) as pool:
+        return metrics(run(pool, batch("algebra", [{}] * 20)))
+
+
+def disturbed(pool, disturb):
+    """The same trials, slowed down. `disturb` is called once two workers have delivered."""
+    assert len(values(run(pool, batch("draw", [{}] * 2, seconds=9)))) == 2
+    pool.submit(batch("algebra", [{"sleep": 0.1}] * 20, seconds=0.5))
+    results = []
+    for some in pool.results():
+        results += some
+        if disturb and len({result.worker for result in results}) == 2:
+            disturb()
+            disturb = None
+    assert not disturb
+    assert not failures(results)
+    return metrics(results)
 
 
 def wait_until(condition, seconds=60):

@@ -1,0 +1,49 @@
+"""However the driver ends, nothing that it started goes on."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.compute.batches import is_running, wait_until
+from tests.compute.clusters import kill_tree
+from tests.conftest import ROOT
+
+DRIVER = """
+import signal, sys
+from robustreviews._compute import open_pool
+from robustreviews._config.compute import ComputeSettings
+from tests.compute.batches import batch, run
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with open_pool(ComputeSettings(backend=sys.argv[1], workers=2, wait_seconds=60)) as pool:
+    run(pool, batch("hang_in_native_code", [{"folder": sys.argv[2]}] * 9, seconds=9))
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "ending"),
+    [
+        ("local", signal.SIGINT),
+        ("local", signal.SIGTERM),
+        ("local", signal.SIGKILL),
+        ("dask", signal.SIGINT),
+        ("dask", signal.SIGKILL),
+        ("standing", signal.SIGKILL),
+    ],
+)
+def test_trials_stuck_in_native_code_end_with_the_driver(backend, ending, tmp_path, request):
+    if backend == "standing":
+        backend = request.getfixturevalue("standing_cluster").address
+    command = [sys.executable, "-c", DRIVER, backend, str(tmp_path)]
+    driver = psutil.Popen(command, cwd=ROOT, start_new_session=True, stderr=subprocess.DEVNULL)
+    request.addfinalizer(lambda: kill_tree(driver))
+    wait_until(lambda: len(list(tmp_path.iterdir())) == 4)
+    started = {child.pid for child in driver.children(recursive=True)}
+    started |= {int(file.name) for file in tmp_path.iterdir()}
+    os.killpg(driver.pid, ending)
+    driver.wait(60)
+    wait_until(lambda: not any(map(is_running, started)))
