@@ -9,7 +9,7 @@ REVIEW_ID = Column(
 SOURCE = Column(
     "source",
     "VARCHAR",
-    "The format it came in: pith, openreview, papercopilot, peerread or table.",
+    "The format it came in: pith, openreview, papercopilot, peerread, scienceparse or table.",
     required=True,
 )
 COLLECTION = Column(
@@ -42,6 +42,7 @@ PAPERS = Table(
         ),
         Column("decision", "VARCHAR", "The decision in the source's own words, such as Oral."),
         Column("sources", "VARCHAR[]", "The formats that mention the paper."),
+        Column("other_ids", "VARCHAR[]", "The sources' own ids, where the arXiv id replaced them."),
     ),
     key=("paper_id",),
 )

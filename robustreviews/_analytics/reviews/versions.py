@@ -1,0 +1,84 @@
+"""Orders each review's versions, and picks the current one."""
+
+from robustreviews._analytics.reviews.papers import PAPER_RECORDS
+from robustreviews._schema import Column, Table, query, view
+from robustreviews._schema.reviews import REVIEW_VERSIONS, REVIEWS, SCORE_VERSIONS, SCORES, VERSION
+from robustreviews._schema.staged import (
+    ITEM,
+    RECORD_ID,
+    STAGED_PAPERS,
+    STAGED_REVIEWS,
+    STAGED_SCORES,
+)
+
+VERSION_RECORDS = Table(
+    "version_records",
+    "reviews",
+    "One row per version of a review, with the staged rows that hold it.",
+    (
+        Column("review_id", "VARCHAR", "The review."),
+        VERSION,
+        Column("is_current", "BOOLEAN", "Whether it is the review's current version."),
+        Column("paper_id", "VARCHAR", "The paper."),
+        Column("collection", "VARCHAR", "The reviews that share its form."),
+        RECORD_ID,
+        ITEM,
+    ),
+    key=("review_id", "version"),
+    internal=True,
+)
+
+_VERSION_RECORDS = """
+WITH copies AS (
+    -- A table may number its reviews afresh for each paper.
+    SELECT s.* REPLACE (
+        r.paper_id AS paper_id,
+        CASE WHEN source = 'table'
+            AND min(r.paper_id) OVER same_id <> max(r.paper_id) OVER same_id
+        THEN r.paper_id || ':' || review_id ELSE review_id END AS review_id
+    ), s.paper_id AS source_paper_id
+    FROM internal.staged_reviews s JOIN internal.paper_records r USING (record_id)
+    WINDOW same_id AS (PARTITION BY review_id)
+), versions AS (
+    -- Copies of one content are one version, which is as old as the first of them.
+    SELECT review_id, revision, written_at, digest, deleted, panel, paper_id, source_paper_id,
+        min(sequence) AS first_seen,
+        min({'record_id': record_id, 'item': item, 'collection': collection}) AS copy
+    FROM copies GROUP BY ALL
+), dated AS (
+    FROM versions
+    QUALIFY written_at IS NOT NULL OR count(written_at) OVER (PARTITION BY review_id, digest) = 0
+), panels AS (
+    SELECT paper_id AS source_paper_id, arg_max(panel, first_seen) AS current_panel
+    FROM (
+        SELECT paper_id, panel, min(sequence) AS first_seen FROM internal.staged_papers
+        WHERE panel IS NOT NULL GROUP BY ALL
+    ) GROUP BY ALL
+)
+SELECT review_id, paper_id, copy.record_id, copy.item, copy.collection,
+    row_number() OVER (
+        PARTITION BY review_id ORDER BY revision NULLS FIRST, written_at NULLS FIRST, first_seen
+    ) AS version,
+    version = count(*) OVER (PARTITION BY review_id) AND deleted IS NOT TRUE
+        AND (panel IS NULL OR panel = current_panel) AS is_current
+FROM dated LEFT JOIN panels USING (source_paper_id)
+"""
+
+_REVIEW_VERSIONS = """
+SELECT v.*, s.* EXCLUDE (review_id, paper_id, collection, record_id, item)
+FROM internal.version_records v JOIN internal.staged_reviews s USING (record_id, item)
+"""
+
+_SCORES = """
+SELECT *, collection || ': ' || name AS scale,
+    coalesce(value BETWEEN scale_min AND scale_max, true) AS on_scale
+FROM internal.version_records JOIN internal.staged_scores USING (record_id, item)
+"""
+
+DERIVATIONS = (
+    query(VERSION_RECORDS, [STAGED_REVIEWS, STAGED_PAPERS, PAPER_RECORDS], _VERSION_RECORDS),
+    query(REVIEW_VERSIONS, [VERSION_RECORDS, STAGED_REVIEWS], _REVIEW_VERSIONS),
+    view(REVIEWS, [REVIEW_VERSIONS], "FROM review_versions WHERE is_current"),
+    view(SCORE_VERSIONS, [VERSION_RECORDS, STAGED_SCORES], _SCORES),
+    query(SCORES, [VERSION_RECORDS, STAGED_SCORES], f"{_SCORES} WHERE is_current"),
+)

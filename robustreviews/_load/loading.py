@@ -1,0 +1,138 @@
+"""The load: brings the store up to date with the readers, and then with the files."""
+
+from collections.abc import Callable, Sequence
+
+from robustreviews._config import Settings
+from robustreviews._load import ledger, sources
+from robustreviews._load.ledger import Known
+from robustreviews._load.sources import Listing
+from robustreviews._load.summaries import LoadSummary, record_refresh
+from robustreviews._schema.loading import LOADS, RAW_RECORDS, STORED_TABLES
+from robustreviews._sources.problems import Rejected
+from robustreviews._sources.walking import UNREADABLE, shown
+from robustreviews._warehouse import Transaction
+
+_REJECTIONS_SHOWN = 5
+Progress = Callable[[str], None]
+
+
+def load(
+    transaction: Transaction,
+    settings: Settings,
+    paths: Sequence[str],
+    *,
+    samples: bool,
+    progress: Progress,
+) -> LoadSummary:
+    """Load `paths`; with none, the configured and remembered sources, or else the samples."""
+    state = transaction.state
+    listing = sources.listing(state, settings, paths, samples=samples)
+    summary = LoadSummary(used_samples=listing.used_samples)
+    transaction.declare(STORED_TABLES)
+    before = ledger.known_files(transaction)
+    known = dict(before)
+    _follow_readers(transaction, settings, known, summary, progress)
+    is_complete = _read_changed(transaction, settings, listing, known, summary, progress)
+    if known != before:
+        ledger.save_known_files(transaction, known)
+    if summary.changed:
+        record_refresh(transaction, summary)
+    sources.remember(state, [*sources.remembered(state), *listing.given])
+    digests = listing.digests if is_complete else dict.fromkeys(listing.digests, "")
+    state["source_digests"] = state.get("source_digests", {}) | digests
+    _sum_up(transaction, listing, summary)
+    summary.warnings += _warnings(listing, known, summary)
+    return summary
+
+
+def _follow_readers(
+    transaction: Transaction,
+    settings: Settings,
+    known: dict[str, Known],
+    summary: LoadSummary,
+    progress: Progress,
+) -> None:
+    """After a change of readers or mappings, restage, and doubt the files that it may concern."""
+    state = transaction.state
+    versions = {
+        "readers": sources.readers_version(),
+        "mappings": sources.mappings_version(settings),
+    }
+    changed = {name for name, version in versions.items() if state.get(name) != version}
+    state.update(versions)
+    if not changed or not (known or transaction.count(RAW_RECORDS)):
+        return
+    from robustreviews._load.restaging import restage
+
+    only_tables = "readers" not in changed
+    summary.records_restaged = restage(transaction, settings, progress, only_tables=only_tables)
+    doubtful = transaction.rows(
+        "SELECT on_disk FROM rejected_records UNION SELECT on_disk FROM skipped_files "
+        "UNION SELECT file FROM loads WHERE ? AND sources && ['table', 'papercopilot']",
+        ["mappings" in changed],
+    )
+    known.update({file: Known(UNREADABLE) for (file,) in doubtful})
+    state["source_digests"] = {}
+
+
+def _read_changed(
+    transaction: Transaction,
+    settings: Settings,
+    listing: Listing,
+    known: dict[str, Known],
+    summary: LoadSummary,
+    progress: Progress,
+) -> bool:
+    """False if some file could not be opened, and must be tried again."""
+    changed = {
+        name: file
+        for name, file in listing.files.items()
+        if (seen := known.get(name)) is None
+        or seen.stat != file.stat
+        or seen.stat == UNREADABLE
+        or (seen.forgotten and file.given)
+    }
+    summary.files_unchanged = len(listing.files) - len(changed)
+    if not changed:
+        return True
+    from robustreviews._load.intake import Intake
+
+    read_before = transaction.rows("SELECT file, sha256 FROM loads") if known else []
+    digests = {
+        name: sha256
+        for name, sha256 in read_before
+        if name in changed and (sha256 is None or known[name].stat != UNREADABLE)
+    }
+    unopened = Intake(transaction, settings, summary, progress).read(changed, digests)
+    known.update({name: Known(file.stat) for name, file in changed.items()})
+    known.update(dict.fromkeys(unopened, Known(UNREADABLE)))
+    return not unopened
+
+
+def _sum_up(transaction: Transaction, listing: Listing, summary: LoadSummary) -> None:
+    if not listing.files or not transaction.count(LOADS):
+        return
+    files = ledger.names(listing.files)
+    [(summary.usable, summary.rejected)] = transaction.rows(
+        "SELECT coalesce(sum(loaded), 0), coalesce(sum(rejected), 0) "
+        "FROM loads WHERE file IN (FROM files)",
+        files=files,
+    )
+    if summary.rejected:
+        rows = transaction.rows(
+            "SELECT file, position, line, reason FROM rejected_records "
+            f"WHERE on_disk IN (FROM files) ORDER BY file, position LIMIT {_REJECTIONS_SHOWN}",
+            files=files,
+        )
+        summary.rejections = [Rejected(*row) for row in rows]
+
+
+def _warnings(listing: Listing, known: dict[str, Known], summary: LoadSummary) -> list[str]:
+    warnings = [
+        f"{shown(source)}: no longer there; its records stay until you forget it"
+        for source in listing.vanished
+    ]
+    has_samples = any(name.startswith(f"{sources.SAMPLES}/") for name in known)
+    if has_samples and summary.records_new and not listing.used_samples:
+        warnings.append("the sample records are still loaded: `robustreviews forget samples`")
+    return warnings

@@ -1,0 +1,143 @@
+"""Which files a load covers, found by stat alone."""
+
+import hashlib
+import os
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote_to_bytes
+
+import msgspec
+
+from robustreviews import _packaged_files
+from robustreviews._config import Settings
+from robustreviews._errors import UserError
+from robustreviews._sources import walking
+from robustreviews._sources.walking import Stat
+from robustreviews._warehouse import Snapshot
+
+SAMPLES = "samples"
+"""The folder that the packaged samples are listed under, wherever the package is installed."""
+
+
+class File(NamedTuple):
+    path: str
+    stat: Stat
+    given: bool
+    """Whether this call asked for it, and not only an earlier one or the settings."""
+    named: bool
+    """Whether it is the only file asked for, and so must hold records whatever it is called."""
+
+
+@dataclass
+class Listing:
+    files: dict[str, File] = field(default_factory=dict)
+    """By the name under which the ledger knows them."""
+    digests: dict[str, str] = field(default_factory=dict)
+    """By source, a hash of its files' names, sizes and times."""
+    given: list[str] = field(default_factory=list)
+    vanished: list[str] = field(default_factory=list)
+    used_samples: bool = False
+
+    def add(
+        self, source: str, files: Mapping[str, Stat], *, given: bool, alone: bool = False
+    ) -> None:
+        named = {
+            self._name(path): File(path, stat, given, named=alone and path == source)
+            for path, stat in files.items()
+        }
+        self.files.update(named)
+        stats = {name: tuple(file.stat) for name, file in named.items()}
+        self.digests[self._name(source)] = _digest(stats)
+
+    def _name(self, path: str) -> str:
+        if self.used_samples:
+            path = SAMPLES + path.removeprefix(str(_packaged_files.SAMPLES))
+        return walking.shown(path)
+
+
+def remembered(state: Mapping[str, Any]) -> list[str]:
+    return [os.fsdecode(unquote_to_bytes(source)) for source in state.get("sources", ())]
+
+
+def remember(state: dict[str, Any], sources: Sequence[str]) -> None:
+    """Paths are kept percent-encoded, since their bytes need not be text."""
+    safe = string.punctuation.replace("%", " ")
+    state["sources"] = sorted({quote(os.fsencode(source), safe) for source in sources})
+
+
+def configured(settings: Settings) -> list[str]:
+    return [walking.canonical(source) for source in settings.sources]
+
+
+def listing(
+    state: Mapping[str, Any], settings: Settings, paths: Sequence[str], *, samples: bool
+) -> Listing:
+    found = Listing()
+    for path in paths:
+        source = walking.canonical(path)
+        found.add(source, _given_files(path, source, settings), given=True, alone=len(paths) == 1)
+        found.given.append(source)
+    sources = [] if paths else sorted({*configured(settings), *remembered(state)})
+    for source in sources:
+        if (files := walking.files_of(source, settings.data_dir)) is None:
+            found.vanished.append(source)
+        else:
+            found.add(source, files, given=False)
+    if samples and not paths and not sources:
+        found.used_samples = True
+        source = str(_packaged_files.SAMPLES)
+        found.add(source, walking.files_of(source, settings.data_dir) or {}, given=True)
+    return found
+
+
+def pending(snapshot: Snapshot, settings: Settings, paths: Sequence[str], *, samples: bool) -> bool:
+    """Whether `load` might change anything, or has something to say of a source."""
+    state = snapshot.state
+    found = listing(state, settings, paths, samples=samples)
+    known = state.get("source_digests", {})
+    return (
+        state.get("readers") != readers_version()
+        or state.get("mappings") != mappings_version(settings)
+        or any(known.get(source) != digest for source, digest in found.digests.items())
+        or not set(found.given) <= set(remembered(state))
+        or bool(state.get("has_forgotten_files") and (paths or found.used_samples))
+    )
+
+
+def source_files(state: Mapping[str, Any], settings: Settings) -> dict[str, tuple[int, int]]:
+    """The size and time of every file in the configured and remembered sources."""
+    files = listing(state, settings, (), samples=False).files
+    return {name: (file.stat.size, file.stat.mtime_ns) for name, file in files.items()}
+
+
+@cache
+def readers_version() -> str:
+    """A hash of the readers' code, so that no change to it can go unnoticed."""
+    package = Path(walking.__file__).parent
+    code = [*sorted(package.rglob("*.py")), package.parent / "_schema" / "staged.py"]
+    return _digest([path.read_bytes() for path in code])
+
+
+def mappings_version(settings: Settings) -> str:
+    return _digest(settings.tables)
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(content, order="sorted")).hexdigest()[:16]
+
+
+def _given_files(path: str, source: str, settings: Settings) -> dict[str, Stat]:
+    shown = walking.shown(path)
+    if walking.is_within(os.path.realpath(source), os.path.realpath(settings.data_dir)):
+        raise UserError(f"{shown}: is in the data folder, which is never read as a source")
+    files = walking.files_of(source, settings.data_dir) if path else None
+    if files is None:
+        cause = "no file matches" if walking.is_pattern(source) else "no such file or folder"
+        raise UserError(f"{shown}: {cause}")
+    if not files and Path(source).exists() and not Path(source).is_dir():
+        raise UserError(f"{shown}: is neither a file nor a folder")
+    return files

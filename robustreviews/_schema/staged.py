@@ -1,0 +1,113 @@
+"""What the readers make of each raw record. Rows are only added, until a record is forgotten."""
+
+from dataclasses import replace
+
+from robustreviews._schema import reviews
+from robustreviews._schema.pith import CALL_COLUMNS, PITH_COLUMNS, PITH_LISTS
+from robustreviews._schema.replies import REPLY_COLUMNS
+from robustreviews._schema.table import Column, Table
+
+RECORD_ID = Column("record_id", "VARCHAR", "A hash of the record and its context.", required=True)
+ITEM = Column("item", "BIGINT", "Which of the record's reviews, from 0.")
+_SEQUENCE = Column("sequence", "BIGINT", "The order in which records were first seen.")
+_PAPER = Column("paper_id", "VARCHAR", "The paper, by the id that the source gives it.")
+_REVISION = Column("revision", "BIGINT", "The source's own version number.")
+_DELETED = Column("deleted", "BOOLEAN", "Whether this version removes it.")
+_PANEL = Column("panel", "VARCHAR", "A hash of all the paper's reviews, if they change together.")
+
+
+def _staged(name: str, grain: str, *columns: Column) -> Table:
+    """Rules are checked where the rows become public, not twice."""
+    unchecked = (
+        replace(column, required=False, references=None, bounds=None, values=None)
+        for column in (RECORD_ID, *columns)
+    )
+    description = f"One row per {grain}, as read from a raw record."
+    return Table(f"staged_{name}", "sources", description, tuple(unchecked), internal=True)
+
+
+def _columns(table: Table, *without: str) -> list[Column]:
+    return [column for column in table.columns if column.name not in without]
+
+
+STAGED_PAPERS = _staged(
+    "papers",
+    "statement about a paper",
+    _SEQUENCE,
+    _PAPER,
+    reviews.SOURCE,
+    Column("authority", "BIGINT", "Where statements differ, the lowest is believed."),
+    Column("origin", "VARCHAR", "The table file that it came from."),
+    Column("subject", "VARCHAR", "Statements of one source and subject replace each other."),
+    _REVISION,
+    Column("written_at", "TIMESTAMP", "When it was made."),
+    _DELETED,
+    _PANEL,
+    *_columns(reviews.PAPERS, "paper_id", "sources", "other_ids"),
+    Column("keywords", "VARCHAR[]", "The keywords, in lower case."),
+)
+
+STAGED_REVIEWS = _staged(
+    "reviews",
+    "copy of a version of a review",
+    _SEQUENCE,
+    ITEM,
+    Column("digest", "VARCHAR", "A hash of the cleaned content. Copies share it."),
+    _REVISION,
+    _DELETED,
+    _PANEL,
+    _PAPER,
+    *_columns(reviews.REVIEWS, "version", "record_id", "paper_id"),
+)
+
+STAGED_SCORES = _staged(
+    "scores", "score", ITEM, *_columns(reviews.SCORES, "review_id", "scale", "on_scale")
+)
+
+STAGED_COMMENTS = _staged(
+    "comments",
+    "comment",
+    ITEM,
+    *_columns(reviews.COMMENTS, "review_id"),
+    Column("confidential_text", "VARCHAR", "The comment, if it is not public.", confidential=True),
+)
+
+STAGED_REFERENCES = _staged(
+    "references", "cited work", *_columns(reviews.PAPER_REFERENCES, "paper_id")
+)
+
+STAGED_CHECKS = _staged(
+    "checks", "check", *_columns(reviews.CHECKS, "check_id", "paper_id", "review_id")
+)
+
+STAGED_PITH = _staged(
+    "pith",
+    "Pith review",
+    *PITH_COLUMNS,
+    *(Column(name, "VARCHAR[]", f"The extraction's {name}.") for name in PITH_LISTS),
+)
+
+STAGED_CALLS = _staged("calls", "model call", *CALL_COLUMNS)
+
+STAGED_REPLIES = _staged("replies", "version of a reply", _SEQUENCE, _DELETED, *REPLY_COLUMNS)
+
+STAGED_UNKNOWNS = _staged(
+    "unknowns",
+    "field or word that no reader knows",
+    reviews.SOURCE,
+    Column("field", "VARCHAR", "The field's path."),
+    Column("value", "VARCHAR", "The unknown word. NULL where the field itself is unknown."),
+)
+
+STAGED_TABLES = (
+    STAGED_PAPERS,
+    STAGED_REVIEWS,
+    STAGED_SCORES,
+    STAGED_COMMENTS,
+    STAGED_REFERENCES,
+    STAGED_CHECKS,
+    STAGED_PITH,
+    STAGED_CALLS,
+    STAGED_REPLIES,
+    STAGED_UNKNOWNS,
+)

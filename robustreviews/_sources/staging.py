@@ -1,0 +1,81 @@
+"""Gives a record its stored form and its id, and has its format read it."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import msgspec
+
+from robustreviews._config.tables import TableMapping
+from robustreviews._sources import problems
+from robustreviews._sources.formats import BY_NAME
+from robustreviews._sources.problems import BadRecord
+from robustreviews._sources.records import Record, Staging
+from robustreviews._sources.shapes import Row
+
+_CANONICAL = msgspec.json.Encoder(order="sorted").encode
+
+
+class Raw(NamedTuple):
+    """A record as it is stored. Neither white space nor the order of keys changes its id."""
+
+    record_id: str
+    context: bytes | None
+    raw: bytes
+
+
+def to_raw(record: Record) -> Raw:
+    try:
+        raw = _CANONICAL(record.value)
+    except UnicodeEncodeError:
+        raise BadRecord(problems.BROKEN_CHARACTER, _broken_field(record.value)) from None
+    except RecursionError:
+        raise BadRecord(problems.TOO_DEEP) from None
+    if len(raw) > problems.MAX_RECORD_BYTES:
+        raise BadRecord(problems.TOO_LARGE)
+    if raw.count(b"{") + raw.count(b"[") > problems.MAX_NESTING and _is_too_deep(record.value):
+        raise BadRecord(problems.TOO_DEEP)
+    context = _CANONICAL(record.context) if record.context else None
+    content = hashlib.sha256(record.source.encode() + (context or b""))
+    content.update(raw)
+    return Raw(content.hexdigest()[:32], context, raw)
+
+
+def from_raw(source: str, context: str | None, raw: str) -> Record:
+    return Record(source, msgspec.json.decode(raw), msgspec.json.decode(context or "null"))
+
+
+def stage(
+    record: Record, sequence: int, mappings: tuple[TableMapping, ...]
+) -> dict[str, list[Row]]:
+    """A record's rows, by the name of their staged table."""
+    out = Staging(record.source, sequence, mappings)
+    BY_NAME[record.source].stage(record, out)
+    return out.finished()
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(problems.MAX_NESTING):
+        inner = (item.values() if type(item) is dict else item for item in level)
+        level = [item for items in inner for item in items if type(item) in (dict, list)]
+        if not level:
+            return False
+    return True
+
+
+def _broken_field(value: Any) -> str:
+    """The path to the first text that cannot be encoded."""
+    path = []
+    while type(value) in (dict, list):
+        items = value.items() if type(value) is dict else enumerate(value)
+        key, value = next(((k, v) for k, v in items if not _can_encode(v)), ("", None))
+        path.append(f".{key}" if type(key) is str else f"[{key}]")
+    return "".join(path).strip(".")
+
+
+def _can_encode(value: Any) -> bool:
+    try:
+        _CANONICAL(value)
+    except (UnicodeEncodeError, RecursionError):
+        return False
+    return True
