@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
@@ -65,6 +65,16 @@ def is_current(snapshot: Snapshot, step: Derivation, settings: Settings) -> bool
     inputs = {table.name: snapshot.version(table) for table in step.inputs}
     entries = (snapshot.manifest.tables[table.name] for table in step.outputs)
     return all(e.inputs == inputs and e.recipe == _recipe(step, settings) for e in entries)
+
+
+def outdated(snapshot: Snapshot, settings: Settings, changing: Iterable[Table]) -> list[Derivation]:
+    """The derivations that may have to run, once the `changing` tables have changed."""
+    names, steps = {table.name for table in changing}, []
+    for step in derivations():
+        if any(t.name in names for t in step.inputs) or not is_current(snapshot, step, settings):
+            steps.append(step)
+            names.update(table.name for table in step.outputs)
+    return steps
 
 
 def run(transaction: Transaction, step: Derivation, settings: Settings) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import NamedTuple, Protocol
 
@@ -52,7 +52,7 @@ def run_experiments(
     experiments: Iterable[Experiment],
     open_pool: Callable[[], AbstractContextManager[Pool]],
     cache: Cache | None = None,
-) -> Iterator[Experiment]:
+) -> Generator[Experiment, None, None]:
     """Yield each experiment as it ends, done or with an error. The pool opens only if needed."""
     by_name = defaultdict(list)
     for experiment in experiments:

@@ -76,7 +76,8 @@ def plugin_of(falsifier: Falsifier) -> Plugin:
 
 def _built_in() -> Iterator[Plugin]:
     for found in pkgutil.iter_modules(_falsifiers.__path__):
-        yield from _load(found.name, "built-in", f"{_falsifiers.__name__}.{found.name}", None)
+        if found.ispkg:
+            yield from _load(found.name, "built-in", f"{_falsifiers.__name__}.{found.name}", None)
 
 
 def _installed() -> Iterator[Plugin]:

@@ -11,7 +11,7 @@ CheckKind = Literal["keys", "references", "ranges"]
 
 
 def rules(table: Table, tables: Mapping[str, Table]) -> dict[CheckKind, dict[str, str]]:
-    """For each kind that applies: each rule in words, with an aggregate of the rows that break it."""
+    """For each kind that applies: each rule in words, and SQL that counts its breaches."""
     found: dict[CheckKind, dict[str, str]] = {"keys": {}, "references": {}, "ranges": {}}
     if table.key:
         key = ", ".join(map(identifier, table.key))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robustreviews._schema.status import TABLE_STATUS
 from robustreviews._warehouse.manifest import Entry, Manifest
-from robustreviews._warehouse.sql import comments, connect, literal, relation, typed, view_query
+from robustreviews._warehouse.sql import comments, literal, relation, typed, view_query
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -19,14 +19,12 @@ _STORAGE_VERSION = "v1.4.0"
 
 
 @contextmanager
-def new_database(path: Path) -> Iterator[DuckDBPyConnection]:
-    """A connection whose default catalogue is a new file that DuckDB 1.4 can open."""
-    with closing(connect()) as connection:
-        connection.execute(
-            f"ATTACH {literal(path)} AS target (STORAGE_VERSION '{_STORAGE_VERSION}'); USE target"
-        )
-        yield connection
-        connection.execute("CHECKPOINT target; USE memory; DETACH target")
+def new_database(connection: DuckDBPyConnection, path: Path) -> Iterator[None]:
+    """Make a new file that DuckDB 1.4 can open the default catalogue, named `target`."""
+    options = f"STORAGE_VERSION '{_STORAGE_VERSION}'"
+    connection.execute(f"ATTACH {literal(path)} AS target ({options}); USE target")
+    yield
+    connection.execute("CHECKPOINT target; USE memory; DETACH target")
 
 
 def create_views(connection: DuckDBPyConnection, manifest: Manifest, parts_dir: Path) -> None:

@@ -1,4 +1,4 @@
-"""Durable writes and advisory locks."""
+"""Durable writes, advisory locks, and the errors of a disk."""
 
 import errno
 import hashlib
@@ -17,6 +17,19 @@ except ImportError:
     raise UserError("robustreviews needs POSIX file locks; on Windows, run it in WSL") from None
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def explaining_disk_errors(place: Path) -> Iterator[None]:
+    """Turn a full or failing disk, met by Python or by DuckDB, into one line."""
+    try:
+        yield
+    except Exception as error:
+        from_duckdb = type(error).__name__ == "IOException" or "No space left" in str(error)
+        if isinstance(error, UserError) or not (from_duckdb or isinstance(error, OSError)):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{place}: {cause}; what was stored before is unchanged") from error
 
 
 def sync(path: Path) -> None:

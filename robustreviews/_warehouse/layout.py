@@ -22,8 +22,18 @@ class Layout:
         return self.root / "report"
 
     @property
+    def dagster(self) -> Path:
+        """Dagster's home: the history of runs."""
+        return self.root / "dagster"
+
+    @property
     def store(self) -> Path:
         return self.root / "store"
+
+    @property
+    def report_lock(self) -> Path:
+        """Held while the report is written, and touched then: its time is the last refresh's."""
+        return self.store / "report.lock"
 
     @property
     def parts(self) -> Path:

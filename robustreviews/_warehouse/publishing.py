@@ -4,8 +4,12 @@ Renaming the finished folder into `snapshots/` is the commit. The link follows i
 writer mends a link that a kill left behind.
 """
 
+import errno
 import logging
 import os
+import shutil
+import tempfile
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,6 +21,7 @@ from robustreviews._warehouse.database import create_views, new_database
 from robustreviews._warehouse.layout import DATABASE, LOG, MANIFEST, Layout
 from robustreviews._warehouse.manifest import Manifest
 from robustreviews._warehouse.pruning import holds_own_work
+from robustreviews._warehouse.sql import connect
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +30,11 @@ def require_symlinks(layout: Layout) -> None:
     probe = layout.scratch / "probe"
     try:
         probe.symlink_to("nowhere")
-    except (PermissionError, NotImplementedError) as error:
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS):
+            raise
         raise UserError(
-            f"{layout.root}: this file system has no symbolic links ({error}); "
+            f"{layout.root}: this file system has no symbolic links ({error.strerror}); "
             "put the data folder on one that has"
         ) from None
     probe.unlink()
@@ -38,8 +45,12 @@ def commit(layout: Layout, manifest: Manifest) -> None:
     folder.mkdir()
     manifest.root = str(layout.root)
     manifest.published_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
-    with new_database(folder / DATABASE) as connection:
-        create_views(connection, manifest, layout.parts)
+    # Built elsewhere, since DuckDB cannot write under a path that has a question mark.
+    with tempfile.TemporaryDirectory(prefix="robustreviews-") as elsewhere:
+        draft = Path(elsewhere, DATABASE)
+        with closing(connect()) as connection, new_database(connection, draft):
+            create_views(connection, manifest, layout.parts)
+        shutil.copyfile(draft, folder / DATABASE)
     manifest.database_size = (folder / DATABASE).stat().st_size
     manifest.database_sha256 = files.sha256(folder / DATABASE)
     (folder / MANIFEST).write_bytes(msgspec.json.encode(manifest))

@@ -52,11 +52,11 @@ class Snapshot:
         return int(self.rows(f"SELECT count(*) FROM {table.sql_name}")[0][0])
 
     def rows(self, sql: str, params: Sequence[Any] = (), **frames: pl.DataFrame) -> list[Any]:
-        with self._session(sql, frames) as session:
+        with self.session(sql, frames) as session:
             return session.execute(sql, params).fetchall()
 
     def frame(self, sql: str, params: Sequence[Any] = (), **frames: pl.DataFrame) -> pl.DataFrame:
-        with self._session(sql, frames) as session:
+        with self.session(sql, frames) as session:
             return session.sql(sql, params=params or None).pl()
 
     def stored(self, table: Table) -> pl.DataFrame:
@@ -94,9 +94,8 @@ class Snapshot:
         return connection.execute("CREATE SCHEMA internal; SET TimeZone = 'UTC'")
 
     @contextmanager
-    def _session(
-        self, sql: str, frames: Mapping[str, pl.DataFrame]
-    ) -> Iterator[DuckDBPyConnection]:
+    def session(self, sql: str, frames: Mapping[str, pl.DataFrame]) -> Iterator[DuckDBPyConnection]:
+        """A connection on which `sql` can run."""
         if not self._confined:
             self._bind(sql)
         with ExitStack() as registered:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import shutil
-import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -37,10 +37,19 @@ class Store:
             yield snapshot
 
     @contextmanager
+    def rehearse(self) -> Iterator[Transaction]:
+        """A transaction that takes no lock and is never published."""
+        with self._pinned() as manifest, tempfile.TemporaryDirectory() as folder:
+            for part in {part for entry in manifest.tables.values() for part in entry.parts}:
+                Path(folder, part.file).symlink_to(self.layout.parts / part.file)
+            with closing(Transaction(manifest, Path(folder))) as transaction:
+                yield transaction
+
+    @contextmanager
     def write(self) -> Iterator[Transaction]:
         """Hold the lock for a transaction, and publish it unless it fails or changes nothing."""
         layout = self.layout
-        with self.explaining_disk_errors():
+        with files.explaining_disk_errors(layout.root):
             with self._pinned():
                 pass  # Refuses a newer format before anything is touched.
             for folder in (layout.parts, layout.snapshots):
@@ -57,21 +66,6 @@ class Store:
                     with suppress(OSError):
                         prune(layout)
                     shutil.rmtree(layout.scratch, ignore_errors=True)
-
-    @contextmanager
-    def explaining_disk_errors(self) -> Iterator[None]:
-        """Turn a full or failing disk into one line."""
-        try:
-            yield
-        except Exception as error:
-            duckdb = sys.modules.get("duckdb")
-            from_duckdb = duckdb and isinstance(error, duckdb.Error) and _about_disk(error)
-            if not from_duckdb and not isinstance(error, OSError):
-                raise
-            cause = str(error).splitlines()[0]
-            raise UserError(
-                f"{self.layout.root}: {cause}; the published data are unchanged"
-            ) from error
 
     def _publish(self, transaction: Transaction, before: Manifest) -> None:
         layout = self.layout
@@ -108,7 +102,3 @@ def _editable(manifest: Manifest) -> Manifest:
     edited = copy.copy(manifest)
     edited.tables, edited.state = dict(manifest.tables), copy.deepcopy(manifest.state)
     return edited
-
-
-def _about_disk(error: Exception) -> bool:
-    return type(error).__name__ == "IOException" or "No space left" in str(error)

@@ -52,18 +52,18 @@ class Transaction(Snapshot):
             self._update(table, parts=entry.parts + added, version=version)
 
     def replace(self, table: Table, content: pl.DataFrame | str) -> None:
-        """Replace a table's rows. Rows are sorted by key, so equal content keeps its version."""
+        """Replace a table's rows. They are sorted by key. Equal content keeps its version."""
         entry = self._entry(table)
         if isinstance(content, str):
             query = typed(entry.fields, f"(\n{content}\n)")
             if table.key:
                 query = f"FROM ({query}) ORDER BY {', '.join(map(identifier, table.key))}"
-            with self._session(content, {}) as session:
+            with self.session(content, {}) as session:
                 part = copy_part(session, self.parts_dir, table.name, query)
         else:
             ordered = content.sort(table.key) if table.key else content
             part = write_part(self.parts_dir, table, ordered)
-        version = fingerprint(part.sha256) if part.rows else "empty"
+        version = self._content_version(entry, part) if part.rows else "empty"
         if version != entry.version or entry.sql is not None:
             self._update(table, parts=(part,) if part.rows else (), version=version, sql=None)
 
@@ -116,6 +116,16 @@ class Transaction(Snapshot):
                 merged = copy_part(self._connection, self.parts_dir, name, query)
                 large = (part for part in entry.parts if part.size >= _SMALL_PART_BYTES)
                 self.manifest.tables[name] = replace(entry, parts=(*large, merged))
+
+    def _content_version(self, entry: Entry, part: Part) -> str:
+        """From the rows, since equal rows do not always give equal Parquet files."""
+        # DuckDB's hash of a list does not show where the list ends; its JSON does.
+        cells = ", ".join(
+            f"to_json({identifier(f.name)})" if f.type.endswith("[]") else identifier(f.name)
+            for f in entry.fields
+        )
+        sql = f"SELECT sum(hash(hash({cells})))::VARCHAR FROM {scan(self.parts_dir, [part])}"
+        return fingerprint(_shape(entry), part.rows, self._connection.execute(sql).fetchall())
 
     def _entry(self, table: Table) -> Entry:
         if not self.has(table):

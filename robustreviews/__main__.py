@@ -1,0 +1,6 @@
+"""`python -m robustreviews`."""
+
+from robustreviews._cli import main
+
+if __name__ == "__main__":
+    main()

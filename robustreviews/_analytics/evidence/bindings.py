@@ -1,0 +1,56 @@
+"""Binds each plug-in to the checks it was written for."""
+
+from robustreviews._schema import Column, Inputs, Table, derive
+from robustreviews._schema.derivation import Built
+from robustreviews._schema.evidence import FALSIFIERS
+from robustreviews._schema.reviews import CHECKS
+
+BINDINGS = Table(
+    "check_bindings",
+    "falsifiers",
+    "One row per check and plug-in written for it, or per check that the user marked.",
+    (
+        Column("check_id", "VARCHAR", "The check.", required=True, references="checks.check_id"),
+        Column("falsifier", "VARCHAR", "The plug-in."),
+        Column(
+            "is_exact",
+            "BOOLEAN",
+            "Whether the check's text and paper version are the ones it was written for.",
+            lineage=("checks.text_sha256", "falsifiers.text_sha256"),
+        ),
+        Column(
+            "not_runnable",
+            "VARCHAR",
+            "The user's reason why the check cannot be run.",
+            lineage=("checks.check_id",),
+        ),
+    ),
+    key=("check_id", "falsifier"),
+    nullable_key=True,
+    internal=True,
+)
+
+# A plug-in that fits one review's check is not stale for another review of the same paper.
+_SQL = """
+WITH candidates AS (
+    SELECT check_id, falsifier,
+           c.text_sha256 = f.text_sha256
+               AND coalesce(c.paper_version = f.paper_version, true) AS is_exact
+    FROM checks AS c JOIN falsifiers AS f USING (paper_id, kind)
+    QUALIFY is_exact OR NOT bool_or(is_exact) OVER (PARTITION BY falsifier)
+), marks AS (
+    SELECT unnest(?::VARCHAR[]) AS name, unnest(?::VARCHAR[]) AS reason
+), marked AS (
+    SELECT check_id, min(reason) AS not_runnable
+    FROM (SELECT check_id, unnest([check_id, paper_id || ':' || kind]) AS name FROM checks)
+    JOIN marks USING (name)
+    GROUP BY check_id
+)
+FROM candidates FULL JOIN marked USING (check_id)
+"""
+
+
+@derive(BINDINGS, inputs=[CHECKS, FALSIFIERS], settings=["not_runnable"])
+def bindings(inputs: Inputs) -> Built:
+    marks = inputs.settings.not_runnable
+    return {BINDINGS: inputs.frame(_SQL, [list(marks), list(marks.values())])}

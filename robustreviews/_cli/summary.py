@@ -1,0 +1,100 @@
+"""What a person reads after a run: the findings, the coverage, and where things are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from robustreviews._cli.console import printable
+from robustreviews._cli.tabular import print_table
+from robustreviews._warehouse import Snapshot, Store
+from robustreviews._warehouse.pruning import holds_own_work
+
+_RELATIONS = {"at_most": "≤", "at_least": "≥", "equals": "="}
+_CONCERNS = {"reconstruction": " [our reconstruction]", "reduced_model": " [reduced model]"}
+_MOST_LISTED = 10
+
+
+def print_findings(store: Store, falsifiers: Sequence[str], *, every_claim: bool) -> None:
+    """Each falsifier's main claim, or all its claims; then the checks that gave no finding."""
+    with store.read() as snapshot:
+        found = snapshot.rows(
+            "SELECT f FROM findings AS f WHERE list_contains(?, falsifier) "
+            "ORDER BY paper_id, kind DESC, falsifier, position",
+            [list(falsifiers)],
+        )
+        rows = [_row(f) for (f,) in found if every_claim or f["position"] == 1]
+        if rows:
+            print_table(["Check", "Claim", "Outcome", "Measured", "Claimed"], rows, wrap=True)
+            print()
+        if len(found) > len(rows):
+            print(f"These are the main claims of {len(found)} tested: {_outcomes(snapshot)}.")
+        _print_coverage(snapshot)
+    _print_places(store)
+
+
+def print_status(store: Store) -> None:
+    with store.read() as snapshot:
+        print(f"Last change: {snapshot.manifest.published_at} UTC")
+        if (checked := store.layout.report_lock).exists():
+            print(f"Last refresh: {_utc(checked.stat().st_mtime)} UTC")
+        tables = ("papers", "reviews", "citations", "checks", "findings")
+        counts = snapshot.rows("SELECT " + ", ".join(f"(SELECT count(*) FROM {t})" for t in tables))
+        print("Holds: " + ", ".join(f"{n:,} {t}" for t, n in zip(tables, counts[0], strict=True)))
+        rejected = snapshot.rows("SELECT count(*) FROM rejected_records")[0][0]
+        print(
+            f"Records set aside: {rejected:,}"
+            + " (see the table rejected_records)" * bool(rejected)
+        )
+        _print_coverage(snapshot)
+        if stale := sorted(snapshot.stale):
+            print(f"Out of date until the next refresh: {', '.join(stale)}")
+        if snapshot.manifest.root != str(store.layout.root):
+            print("The folder has moved: DuckDB clients can open it again after the next refresh.")
+    for folder in filter(holds_own_work, store.layout.snapshot_folders()):
+        print(f"Kept for the tables you made in it: {folder}")
+    _print_places(store)
+
+
+def _row(finding: dict[str, Any]) -> list[str]:
+    outcome = finding["outcome"].removeprefix("claim_")
+    measured = _number(finding["estimate"])
+    if finding["ci_level"]:
+        measured += f" [{_number(finding['ci_low'])}, {_number(finding['ci_high'])}]"
+    claim = f"{finding['claimant'].capitalize()}: {finding['claim']}"
+    return [
+        f"{finding['paper_id']} {finding['kind']}",
+        claim + _CONCERNS.get(finding["concerns"], ""),
+        outcome + " (smoke)" * (finding["scale"] == "smoke"),
+        f"{finding['quantity']}: {measured}",
+        f"{_RELATIONS[finding['relation']]} {_number(finding['threshold'])}",
+    ]
+
+
+def _number(value: float | None) -> str:
+    return "?" if value is None else f"{value:.4g}"
+
+
+def _outcomes(snapshot: Snapshot) -> str:
+    counts = snapshot.rows("SELECT outcome, count(*) FROM findings GROUP BY 1 ORDER BY 1")
+    return ", ".join(f"{n} {outcome.removeprefix('claim_')}" for outcome, n in counts)
+
+
+def _print_coverage(snapshot: Snapshot) -> None:
+    counts = snapshot.rows("SELECT status, count(*) FROM check_coverage GROUP BY 1 ORDER BY 1")
+    print("Checks: " + (", ".join(f"{n:,} {status}" for status, n in counts) or "none loaded"))
+    for name, status, reason in snapshot.rows(
+        "SELECT DISTINCT falsifier, status, reason FROM check_coverage "
+        f"WHERE status IN ('stale', 'unavailable') ORDER BY 1 LIMIT {_MOST_LISTED}"
+    ):
+        print(printable(f"  {name} is {status}. {reason}"))
+
+
+def _print_places(store: Store) -> None:
+    print(printable(f"Database: {store.layout.database}"))
+    print(printable(f"Report:   {store.layout.report / 'index.html'}"))
+
+
+def _utc(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%d %H:%M:%S}"

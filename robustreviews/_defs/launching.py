@@ -1,0 +1,92 @@
+"""Runs the job `refresh` in this process, into the data folder's history."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import dagster as dg
+
+from robustreviews import _load
+from robustreviews._config import Settings
+from robustreviews._defs import automation, history, tables
+from robustreviews._defs.assembly import build_definitions
+from robustreviews._defs.falsifiers import FalsifyConfig
+from robustreviews._defs.planning import plan
+from robustreviews._defs.resources import REPORT
+from robustreviews._errors import UsageError, UserError
+from robustreviews._runner.plugins import Plugin
+from robustreviews._schema.loading import LOADS
+from robustreviews._warehouse import Snapshot, Store
+
+_CODE_LOCATION = "robustreviews.definitions"
+_TAGS = {
+    # The UI lists a job's runs by this tag, which only runs launched through it would have.
+    ".dagster/repository": f"__repository__@{_CODE_LOCATION}",
+    "started_from": "command line",
+}
+
+
+class Failure(NamedTuple):
+    error: UserError
+    published: bool
+    """Whether the run got as far as its report all the same."""
+
+
+def launch(
+    settings: Settings,
+    plugins: list[Plugin],
+    *,
+    load: dict[str, Any] | None,
+    simulate: Sequence[Plugin],
+    falsify: dict[str, Any],
+    resources: dict[str, dict[str, Any]],
+    verbose: bool,
+) -> Failure | None:
+    """Materialise what may have changed. `load` and `falsify` configure those two steps."""
+    store = Store(settings.data_dir)
+    with store.read() as snapshot:
+        changes = load is not None and _load_changes(snapshot, settings, load)
+    always = FalsifyConfig(**_given(falsify)["config"]).is_explicit
+    keys = plan(settings, plugins, loading=changes, simulate=simulate, always=always)
+    if load is not None and not changes:
+        keys.append(tables.key(LOADS))
+    job = build_definitions(settings, plugins).resolve_job_def(automation.REFRESH.name)
+    steps = {job.asset_layer.get_op_output_handle(key).node_handle.name for key in keys}
+    ops = {"load": load or {}, "falsify": falsify}
+    needed = {"warehouse", "compute"} if "falsify" in steps else {"warehouse"}
+    config = {
+        "ops": {name: _given(values) for name, values in ops.items() if name in steps},
+        "resources": {name: _given(values) for name, values in resources.items() if name in needed},
+        "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
+    }
+    with dg.DagsterInstance.from_config(str(history.prepare_home(store))) as instance:
+        result = job.execute_in_process(
+            config, instance, asset_selection=keys, tags=_TAGS, raise_on_error=False
+        )
+    if result.success:
+        return None
+    made = {event.asset_key for event in result.get_asset_materialization_events()}
+    return Failure(_error(result), REPORT in made)
+
+
+def _load_changes(snapshot: Snapshot, settings: Settings, load: dict[str, Any]) -> bool:
+    return "forget" in load or _load.pending(snapshot, settings, load["paths"], samples=True)
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {"config": {name: value for name, value in values.items() if value is not None}}
+
+
+def _error(result: dg.ExecuteInProcessResult) -> UserError:
+    events = [e for e in result.all_events if e.is_step_failure or e.is_resource_init_failure]
+    errors = automation.step_errors(events)
+    if not errors or any("Interrupt" in error.cls_name for error in errors):
+        raise KeyboardInterrupt
+    lines = [_explained(error.cls_name, error.message) for error in errors]
+    wrong_call = all(error.cls_name == UsageError.__name__ for error in errors)
+    return (UsageError if wrong_call else UserError)("\n".join(dict.fromkeys(lines)))
+
+
+def _explained(kind: str, message: str) -> str:
+    if kind in (UserError.__name__, UsageError.__name__):
+        return message.partition(": ")[2].strip()
+    return f"{message.strip().splitlines()[0]} (--verbose shows where)"

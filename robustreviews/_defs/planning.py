@@ -1,0 +1,49 @@
+"""Chooses the assets of a refresh, so that unchanged inputs cost next to nothing."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from robustreviews import _derive
+from robustreviews._config import Settings
+from robustreviews._defs import falsifiers, tables
+from robustreviews._defs.publishing import ANALYTICS, DATABASE
+from robustreviews._defs.resources import REPORT
+from robustreviews._runner import journal, recording, selection
+from robustreviews._runner.plugins import Plugin
+from robustreviews._schema import Table
+from robustreviews._schema.evidence import FALSIFIERS, RESULT_TABLES
+from robustreviews._schema.loading import STORED_TABLES
+from robustreviews._warehouse import Snapshot, Store
+
+
+def plan(
+    settings: Settings,
+    plugins: Sequence[Plugin],
+    *,
+    loading: bool,
+    simulate: Sequence[Plugin],
+    always: bool = False,
+) -> list[dg.AssetKey]:
+    """The assets that may change. Of `simulate`, only those that are due, unless `always`."""
+    store = Store(settings.data_dir)
+    changing: list[Table] = [*STORED_TABLES] if loading else []
+    with store.read() as snapshot:
+        if not recording.is_registered(snapshot, plugins):
+            changing.append(FALSIFIERS)
+        # Which checks are loaded is known only if nothing upstream is about to change.
+        if not always and not _derive.outdated(snapshot, settings, changing):
+            simulate = _due(snapshot, settings, simulate)
+        if simulate or journal.unfolded(store) or not store.exists():
+            changing += RESULT_TABLES
+        steps = _derive.outdated(snapshot, settings, changing)
+    keys = [tables.key(table) for table in (*changing, *(t for s in steps for t in s.outputs))]
+    keys += [ANALYTICS, *(falsifiers.key(p.name) for p in simulate)] if simulate else []
+    return [*keys, DATABASE, REPORT]
+
+
+def _due(snapshot: Snapshot, settings: Settings, plugins: Sequence[Plugin]) -> list[Plugin]:
+    runnable = selection.runnable(snapshot)
+    configured = selection.experiments(plugins, settings, {})
+    due = {e.name for e in configured if e.name in runnable and selection.is_due(snapshot, e)}
+    return [plugin for plugin in plugins if plugin.name in due or plugin.state == "error"]

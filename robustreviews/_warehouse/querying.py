@@ -1,0 +1,75 @@
+"""Runs a user's read-only query on the published database."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from robustreviews._errors import UsageError
+from robustreviews._warehouse.database import create_views
+from robustreviews._warehouse.snapshot import Snapshot
+from robustreviews._warehouse.sql import connect
+from robustreviews._warehouse.store import Store
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@dataclass(frozen=True)
+class Result:
+    """Rows are fetched as they are read."""
+
+    columns: list[str]
+    types: list[str]
+    rows: Iterator[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, executed: DuckDBPyConnection) -> Result:
+        def rows() -> Iterator[tuple[Any, ...]]:
+            while chunk := executed.fetchmany(2000):
+                yield from chunk
+
+        described = executed.description or []
+        return cls([c[0] for c in described], [str(c[1]) for c in described], rows())
+
+
+@contextmanager
+def ask(store: Store, sql: str) -> Iterator[Result]:
+    import duckdb
+
+    with store.require().read() as snapshot, closing(_open(store, snapshot)) as connection:
+        try:
+            _require_reading(connection, sql)
+            yield Result.of(connection.execute(sql))
+        except duckdb.Error as error:
+            explanation = str(error).partition("\nLINE ")[0]
+            raise UsageError(" ".join(explanation.split())) from None
+
+
+def _open(store: Store, snapshot: Snapshot) -> DuckDBPyConnection:
+    """The published file, or its likeness in memory if it is locked or the folder has moved."""
+    import duckdb
+
+    if snapshot.manifest.root == str(store.layout.root):
+        try:
+            return connect(str(store.layout.database.resolve()), read_only=True)
+        except duckdb.Error:
+            pass
+    connection = connect()
+    create_views(connection, snapshot.manifest, snapshot.parts_dir)
+    return connection
+
+
+def _require_reading(connection: DuckDBPyConnection, sql: str) -> None:
+    """A read-only database would still let COPY write a file, and INSTALL download one."""
+    kinds = [statement.type.name for statement in connection.extract_statements(sql)]
+    if (
+        kinds == ["EXPLAIN"]
+        and (explained := re.sub(r"(?is)^\s*explain(\s+analyze)?", "", sql)) != sql
+    ):
+        _require_reading(connection, explained)
+    elif not kinds or any(kind != "SELECT" for kind in kinds):
+        raise UsageError("only a query that reads is allowed, such as SELECT, FROM or DESCRIBE")
