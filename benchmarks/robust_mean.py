@@ -6,6 +6,7 @@ GaussianMixture takes about a minute and several GB at the default million sampl
 """
 
 import argparse
+import os
 import time
 import timeit
 from functools import partial
@@ -47,13 +48,16 @@ def main() -> None:
         print(f"{'CPU time, one thread':<30}{'server':>11}{'NumPy sort':>13}{'ratio':>9}")
         ours = against_sorting(f"m = {m:,}", samples)
         against_sorting(f"m = {10 * m:,}", received(10 * m))
-        # Far outliers put all other points in one cell of the server's grid: its worst case.
-        against_sorting(f"m = {m:,}, 1% at 1e300", np.where(np.arange(m) % 101, samples, 1e300))
+        # So many far outliers put all other points in one cell of the grid: the worst case.
+        against_sorting(f"m = {m:,}, 1/3 at 1e300", np.where(np.arange(m) % 3, samples, 1e300))
         mixture = GaussianMixture(MODEL["k"], covariance_type="spherical", random_state=0)
+        before = os.times().system
         (fit,) = cpu_seconds(lambda: mixture.fit(samples[:, None]), repeat=1)
+        in_system = os.times().system - before
     print(
         f"GaussianMixture, m = {m:,}: {fit:.1f} s in {mixture.n_iter_} iterations, "
-        f"{fit / ours:,.0f}× the server (target 1,500×, aim 4,000×)"
+        f"{fit / ours:,.0f}× the server (target 1,500×, aim 4,000×)\n"
+        f"Leaving out its {in_system:.1f} s of system time: {(fit - in_system) / ours:,.0f}×"
     )
 
 

@@ -26,9 +26,8 @@ def _symbols() -> Any:
 
 def _coefficient(theorem: int, drift_power: int = 3) -> Any:
     smoothness, delta, tau, eta = _symbols()
-    return (
-        _CONSTANTS[theorem][0] * (smoothness * delta) ** 2 * eta**4 * (tau - 1) ** drift_power * tau
-    )
+    factor = _CONSTANTS[theorem][0] * (smoothness * delta) ** 2
+    return factor * eta**4 * (tau - 1) ** drift_power * tau
 
 
 def _descent_term(step: Any) -> Any:

@@ -28,8 +28,10 @@ class Grid(NamedTuple):
 def grid_over(points: Floats) -> Grid:
     """A grid over the bulk of the points, judged from about a thousand of them."""
     sample = np.sort(points[:: points.size // 1024 + 1])
-    low, high = float(sample[0]), float(sample[-1])
-    size = points.size // 48 + 1
+    least, lower, upper, greatest = sample[np.array([0, 1, 3, 4]) * (sample.size - 1) // 4].tolist()
+    margin = 2 * (upper - lower)  # Far outliers are left to the end cells.
+    low, high = max(least, lower - margin), min(greatest, upper + margin)
+    size = points.size // 32 + 1
     return Grid(low, size / (high - low) if high > low else 0.0, size)
 
 
