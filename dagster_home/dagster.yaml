@@ -2,7 +2,7 @@
 # use, and both keep the history of runs there.
 storage:
   custom:
-    module: robustreviews._defs.history
+    module: robustreviews._defs.storage
     class: DataFolderStorage
 
 telemetry:

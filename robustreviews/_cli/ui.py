@@ -24,7 +24,7 @@ _HOST = "127.0.0.1"
 @options.with_settings
 def ui(settings: Settings, port: int, verbose: bool) -> None:
     """Start the Dagster UI on 127.0.0.1, and the daemon that runs the schedule and sensors."""
-    from robustreviews._defs import automation, history
+    from robustreviews._defs import automation, storage
     from robustreviews._warehouse import Store
 
     try:
@@ -33,7 +33,7 @@ def ui(settings: Settings, port: int, verbose: bool) -> None:
         cause = os.strerror(error.errno or 0)
         raise UserError(f"{_HOST}:{port}: {cause}; choose another with --port") from None
     automation.require_valid(settings.schedule)
-    home = history.prepare_home(Store(settings.data_dir))
+    home = storage.prepare_home(Store(settings.data_dir))
     environment = {**os.environ, "DAGSTER_HOME": str(home)}
     if not verbose:
         environment.setdefault("PYTHONWARNINGS", "ignore")

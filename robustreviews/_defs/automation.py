@@ -11,7 +11,7 @@ from dagster._utils.schedules import is_valid_cron_string
 from robustreviews import _load
 from robustreviews._config import Settings, config_path, load_settings
 from robustreviews._config.settings import ScheduleSettings
-from robustreviews._defs import history
+from robustreviews._defs import liveness
 from robustreviews._defs.planning import plan
 from robustreviews._errors import UsageError
 from robustreviews._runner.plugins import Plugin, discover
@@ -54,7 +54,7 @@ def sensors(schedule: ScheduleSettings, defined: list[Plugin]) -> list[dg.Sensor
     @dg.sensor(job=REFRESH, **running)
     def source_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Start one refresh when the source files have changed and then stopped changing."""
-        history.end_dead_runs(context.instance)
+        liveness.end_dead_runs(context.instance)
         settings = load_settings()
         with Store(settings.data_dir).read() as snapshot:
             seen = fingerprint(_load.source_files(snapshot.state, settings))

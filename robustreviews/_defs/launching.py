@@ -7,7 +7,7 @@ import dagster as dg
 
 from robustreviews import _load
 from robustreviews._config import Settings
-from robustreviews._defs import automation, history, tables
+from robustreviews._defs import automation, storage, tables
 from robustreviews._defs.assembly import build_definitions
 from robustreviews._defs.falsifiers import FalsifyConfig
 from robustreviews._defs.planning import plan
@@ -58,7 +58,7 @@ def launch(
         "resources": {name: _given(values) for name, values in resources.items() if name in needed},
         "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
     }
-    with dg.DagsterInstance.from_config(str(history.prepare_home(store))) as instance:
+    with dg.DagsterInstance.from_config(str(storage.prepare_home(store))) as instance:
         result = job.execute_in_process(
             config, instance, asset_selection=keys, tags=_TAGS, raise_on_error=False
         )

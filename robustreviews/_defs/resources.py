@@ -12,7 +12,7 @@ from pydantic import Field, PrivateAttr
 from robustreviews import _derive, _report
 from robustreviews._config import Settings, load_settings
 from robustreviews._config.compute import ComputeSettings
-from robustreviews._defs import history
+from robustreviews._defs import liveness
 from robustreviews._errors import UserError
 from robustreviews._runner import plugins
 from robustreviews._runner.falsifying import update_evidence
@@ -104,7 +104,7 @@ class Warehouse(dg.ConfigurableResource[Any]):
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         if context.instance and context.run:
-            history.claim(context.instance, context.run.run_id)
+            liveness.claim(context.instance, context.run.run_id)
         with _forwarding_logs(context.log):
             self._run = Run(load_settings({"clusters": self.clusters}))
             try:
