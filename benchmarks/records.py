@@ -55,7 +55,7 @@ _SYMBOLS = ("η", "≤", "ε", "–", "O(√T)", "(Eq. 7)", "[12]", "Section 4.2
 _SYLLABLES = [c + v for c in "bcdfglmnprstv" for v in "aeiou"]
 _ENDINGS = ("", "", "tion", "al", "ic", "ing", "er", "ity", "ive", "ed", "s")
 _MODELS = ("deepseek-v4-flash", "deepseek-v4-flash", "grok-4", "claude-opus")
-_SENTENCE_WORDS = 24
+_SENTENCE_WORDS = 27
 _SENTENCES_PER_TOPIC = 2000
 _START = datetime(2026, 1, 1, tzinfo=UTC)
 

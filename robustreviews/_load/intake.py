@@ -61,7 +61,7 @@ class Intake:
         self._links: dict[str, set[str]] = {}
 
     def read(self, files: Mapping[str, File], digests: Mapping[str, str | None]) -> list[str]:
-        """Read the files whose content is not as in `digests`. Gives those that cannot be opened."""
+        """Read the files whose hash is not in `digests`. Gives those that cannot be opened."""
         self._files = len(files)
         self._recall(files)
         readings = {}
@@ -196,6 +196,6 @@ def _hashed(handle: IO[bytes], size: int) -> Iterator[tuple[IO[bytes], str]]:
         data = handle.read()
         yield BytesIO(data), hashlib.sha256(data).hexdigest()
     else:
-        sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[arg-type]
+        sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[call-overload]
         handle.seek(0)
         yield handle, sha256

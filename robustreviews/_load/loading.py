@@ -64,8 +64,8 @@ def _follow_readers(
         return
     from robustreviews._load.restaging import restage
 
-    only_tables = "readers" not in changed
-    summary.records_restaged = restage(transaction, settings, progress, only_tables=only_tables)
+    only_mapped = "readers" not in changed
+    summary.records_restaged = restage(transaction, settings, progress, only_mapped=only_mapped)
     doubtful = transaction.rows(
         "SELECT on_disk FROM rejected_records UNION SELECT on_disk FROM skipped_files "
         "UNION SELECT file FROM loads WHERE ? AND sources && ['table', 'papercopilot']",

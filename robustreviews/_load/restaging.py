@@ -11,10 +11,11 @@ from robustreviews._load.writer import writing
 from robustreviews._schema.loading import RAW_RECORDS, REJECTED_RECORDS
 from robustreviews._schema.staged import STAGED_TABLES
 from robustreviews._sources import staging
-from robustreviews._sources.formats import plain_table
+from robustreviews._sources.formats import papercopilot, plain_table
 from robustreviews._sources.problems import BadRecord
 from robustreviews._warehouse import Transaction
 
+_MAPPED = (plain_table.NAME, papercopilot.NAME)
 _NO_LONGER = "no longer usable: "
 
 
@@ -23,17 +24,18 @@ def restage(
     settings: Settings,
     progress: Callable[[str], None],
     *,
-    only_tables: bool,
+    only_mapped: bool,
 ) -> int:
     """Replace the staged rows. A record that no longer reads stays stored, and is reported."""
-    chosen = f"SELECT record_id FROM raw_records WHERE source = '{plain_table.NAME}'"
-    chosen = chosen if only_tables else "SELECT record_id FROM raw_records"
+    chosen = "SELECT record_id FROM raw_records" + (
+        f" WHERE source IN {_MAPPED}" if only_mapped else ""
+    )
     record_ids = set(transaction.frame(chosen)["record_id"])
     if not record_ids:
         return 0
     progress(f"Reading {len(record_ids):,} stored records again")
     for table in STAGED_TABLES:
-        if only_tables:
+        if only_mapped:
             ledger.delete(transaction, table, "record_id", record_ids)
         else:
             transaction.replace(table, table.frame())

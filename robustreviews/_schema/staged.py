@@ -13,6 +13,7 @@ _SEQUENCE = Column("sequence", "BIGINT", "The order in which records were first 
 _PAPER = Column("paper_id", "VARCHAR", "The paper, by the id that the source gives it.")
 _REVISION = Column("revision", "BIGINT", "The source's own version number.")
 _DELETED = Column("deleted", "BOOLEAN", "Whether this version removes it.")
+_DIGEST = Column("digest", "VARCHAR", "A hash of the cleaned content. Copies share it.")
 _PANEL = Column("panel", "VARCHAR", "A hash of all the paper's reviews, if they change together.")
 
 
@@ -43,6 +44,7 @@ STAGED_PAPERS = _staged(
     Column("written_at", "TIMESTAMP", "When it was made."),
     _DELETED,
     _PANEL,
+    _DIGEST,
     *_columns(reviews.PAPERS, "paper_id", "sources", "other_ids"),
     Column("keywords", "VARCHAR[]", "The keywords, in lower case."),
 )
@@ -52,7 +54,7 @@ STAGED_REVIEWS = _staged(
     "copy of a version of a review",
     _SEQUENCE,
     ITEM,
-    Column("digest", "VARCHAR", "A hash of the cleaned content. Copies share it."),
+    _DIGEST,
     _REVISION,
     _DELETED,
     _PANEL,
@@ -61,7 +63,11 @@ STAGED_REVIEWS = _staged(
 )
 
 STAGED_SCORES = _staged(
-    "scores", "score", ITEM, *_columns(reviews.SCORES, "review_id", "scale", "on_scale")
+    "scores",
+    "score",
+    ITEM,
+    *_columns(reviews.SCORES, "review_id", "scale", "on_scale"),
+    Column("out_of", "BIGINT", "The 10 of a score written as 7/10."),
 )
 
 STAGED_COMMENTS = _staged(

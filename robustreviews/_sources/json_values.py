@@ -15,7 +15,7 @@ from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.streams import CHUNK
 
 _FILLER = r"(?:[\s\ufeff\x1e\x1a\0{}]+|//[^\n]*|```\w*)*+"
-_START = re.compile(_FILLER.format("") + r"(?:\{|\[\s*(?:[\[\]{]|null|$))")
+_START = re.compile(_FILLER.format("") + r"(?:\{|\[\s*(?:[\[\]{\x22]|null|[\d.]+\s*,|$))")
 _GAP = re.compile(_FILLER.format(r",\[\]"))
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _TOKEN = re.compile(rf'{_STRING}|[{{}}"]')

@@ -1,10 +1,12 @@
 """Where an object was found."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
 from robustreviews._config.tables import TableMapping, mapping_for
+from robustreviews._sources.values import field_name
 
 _COMPRESSED = (".gz", ".bz2", ".xz")
 
@@ -45,3 +47,8 @@ class Place:
     @property
     def mapping(self) -> TableMapping:
         return mapping_for(self.name, self.mappings)
+
+    def is_mapped(self, fields: Container[str]) -> bool:
+        """Whether the user has said that objects with these fields are rows of a plain table."""
+        mapped = self.mapping.columns.values()
+        return bool(mapped) and all(field_name(column) in fields for column in mapped)

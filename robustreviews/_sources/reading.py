@@ -16,7 +16,8 @@ from robustreviews._sources.records import Record
 from robustreviews._sources.shapes import folded
 from robustreviews._sources.streams import Allowance, Stream
 
-_DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_DATA_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".parquet")
 _DATE_SAMPLE_ROWS = 2000
 
 
@@ -72,20 +73,24 @@ def _read_text(stream: Stream, place: Place) -> Events:
     elif json_values.is_json(start) or _is_damaged_json(start, place):
         yield from _records(json_values.values(chain([start], chunks)), place)
     else:
-        place.is_table = True
-        for event in _records(grids.text_objects(chain([start], chunks), place), place):
-            if not is_data and isinstance(event, Rejected) and event.position is None:
+        yield from _read_delimited(chain([start], chunks), place, is_data)
+
+
+def _read_delimited(chunks: Iterator[str], place: Place, is_data: bool) -> Events:
+    """Text that is no table is a fault only if its name promises data."""
+    place.is_table = True
+    for event in _records(grids.text_objects(chunks, place), place):
+        if isinstance(event, Skipped) or event.position is None:
+            if place.name.lower().endswith(_JSON_SUFFIXES):
+                event = Rejected(place.path, None, None, "malformed JSON: no object or array")
+            elif not is_data:
                 event = Skipped(place.path, "text that is neither JSON nor a table of papers")
-            yield event
+        yield event
 
 
 def _is_damaged_json(start: str, place: Place) -> bool:
-    """By its name, or by a second line that is sound where the first is not."""
-    if '\n{"' in start[:100_000]:
-        return not place.name.lower().endswith((".csv", ".tsv"))
-    return (
-        place.name.lower().endswith((".json", ".jsonl", ".ndjson")) and start.lstrip()[0] in '[<"'
-    )
+    """By a later line that is sound where the first is not."""
+    return '\n{"' in start[:100_000] and not place.name.lower().endswith((".csv", ".tsv"))
 
 
 def _read_workbook(file: IO[bytes], place: Place) -> Events:
@@ -137,13 +142,13 @@ def _previewed(values: Iterator[Value], place: Place) -> Iterator[Value]:
     first: list[Value] = []
     try:
         first.extend(islice(values, 2))
-        row = first[0].content if first else None
+        row: Any = first[0].content if first else None
         place.is_alone = len(first) == 1 and not place.is_table
-        if len(first) > 1 and type(row) is dict and _format_of(row, place) is plain_table:
-            if column := columns(row, place.mapping).fields.get("date"):
-                first.extend(islice(values, _DATE_SAMPLE_ROWS))
-                rows = (value.content for value in first if type(value.content) is dict)
-                place.day_first = infer_day_first(row.get(column) for row in rows)
+        is_row = len(first) > 1 and type(row) is dict and _format_of(row, place) is plain_table
+        if is_row and (column := columns(row, place.mapping).fields.get("date")):
+            first.extend(islice(values, _DATE_SAMPLE_ROWS))
+            rows = (value.content for value in first if type(value.content) is dict)
+            place.day_first = infer_day_first(row.get(column) for row in rows)
     except BadFile:
         yield from first
         raise

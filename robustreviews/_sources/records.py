@@ -64,6 +64,7 @@ class Staging:
             facts.setdefault("outcome", venues.outcome(decision))
             if facts["outcome"] is None and not venues.is_undecided(decision):
                 self.word("decision", decision, ())
+        facts["digest"] = digest(facts)
         facts.update(self._stamp(), paper_id=paper_id, authority=int(authority))
         self.add(staged.STAGED_PAPERS, [facts])
 
@@ -81,14 +82,14 @@ class Staging:
             row["digest"] = digest(content, sorted(score[:2] for score in given), comments)
         roles = roles or scores.roles(tuple(score.name for score in given))
         score_rows = []
-        for name, value, raw, scale in given:
+        for name, value, raw, scale, out_of in given:
             role = roles.get(name)
             if role in ("rating", "novelty"):
                 row["rating" if role == "rating" else "novelty_score"] = value
             lowest, highest = scale or (None, None)
             score_rows.append(
                 {"item": item, "name": name, "role": role, "value": value, "raw": raw}
-                | {"scale_min": lowest, "scale_max": highest}
+                | {"scale_min": lowest, "scale_max": highest, "out_of": out_of}
             )
         for position, comment in enumerate(comments, 1):
             comment["item"], comment["position"] = item, position

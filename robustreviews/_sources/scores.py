@@ -62,7 +62,7 @@ _RATING_SCALES: dict[str, dict[range, Scale]] = {
     "CoNLL": {range(2016, 2017): (1, 5)},
 }
 _LABELLED = re.compile(r"([-+]?\d+(?:[.,]\d+)?)\s*(?::|=|[-–] |\(|\s[^\W\d]).{0,600}", re.DOTALL)
-_OUT_OF = re.compile(r"(\d+(?:[.,]\d+)?)\s*(?:/|out of)\s*(\d+)")
+_OUT_OF = re.compile(r"(\d+(?:[.,]\d+)?)\s*(?:/|out of)\s*(\d{1,4})")
 
 
 class Score(NamedTuple):
@@ -70,16 +70,19 @@ class Score(NamedTuple):
     value: float
     raw: str
     scale: Scale | None = None
+    out_of: int | None = None
 
 
 def score(name: str, value: Any, scale: Scale | None = None) -> Score | None:
     """A score from a number, or from text such as `8: Accept`, `3 good` or `7/10`."""
     if type(value) is str:
         written = value.strip()
+        if re.match(r"[\d.,]+\s+(or|to|and|[-–])\s+\d", written):
+            raise BadRecord(f"{written[:50]!r} is ambiguous: it gives two scores")
         if found := _OUT_OF.fullmatch(written) or _LABELLED.fullmatch(written):
-            if re.match(r"\S+\s+(or|to|and|[-–])\s+\d", written):
-                raise BadRecord(f"{written[:50]!r} is ambiguous: it gives two scores")
-            return Score(name, values.number(found[1]) or 0.0, values.line(written) or "", scale)
+            out_of = int(found[2]) if found.re is _OUT_OF else None
+            given = values.number(found[1]) or 0.0
+            return Score(name, given, values.line(written) or "", scale, out_of)
     number = values.number(value)
     return None if number is None else Score(name, number, values.numeral(number), scale)
 

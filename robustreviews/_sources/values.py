@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 from unicodedata import normalize
@@ -27,15 +28,19 @@ _BOOLEANS = {
 }
 _WORD_BREAK = re.compile(r"[\W_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-zD])")
+_QUOTED = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
+_SPELLED_LIST = re.compile(rf"\s*\[(?:\s*{_QUOTED}\s*(?:,|(?=\])))*+\s*\]\s*")
 _MARKUP = re.compile(r"</?[a-zA-Z][\w:-]*(\s+[\w:-]+=(\"[^\"<>]*\"|'[^'<>]*'))*\s*/?>")
 
 
 def text(value: Any) -> str | None:
-    """Text, trimmed and composed, with Unix line ends."""
+    """Text, trimmed and composed, with Unix line ends and no no-break spaces."""
     if type(value) is str:
         if "\r" in value:
             value = value.replace("\r\n", "\n").replace("\r", "\n")
-        return normalize("NFC", value.strip()) or None
+        if not value.isascii():
+            value = normalize("NFC", value.replace("\xa0", " "))
+        return value.strip() or None
     if value is None:
         return None
     if type(value) in (int, float):
@@ -156,19 +161,15 @@ _lines = each(line)
 
 def unflattened(value: Any) -> Any:
     """The list that a cell spells in JSON or Python notation; any other value as it is."""
-    if type(value) is not str or not re.fullmatch(
-        r"\s*\[\s*(['\"].*['\"],?\s*)?\]\s*", value, re.S
-    ):
+    if type(value) is not str or not _SPELLED_LIST.fullmatch(value):
         return value
-    try:
-        try:
-            items = msgspec.json.decode(value, type=list[str])
-        except msgspec.DecodeError:
-            with warnings.catch_warnings(action="ignore"):
-                items = ast.literal_eval(value.strip()) if len(value) < 1_000_000 else value
-        return msgspec.json.decode(msgspec.json.encode(items), type=list[str])
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return value
+    with suppress(ValueError):
+        return msgspec.json.decode(value, type=list[str])
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        items: list[str] = ast.literal_eval(value.strip())
+        "".join(items).encode()  # An escape may spell half a character.
+        return items
+    return value
 
 
 def _listed(value: Any) -> list[str] | None:

@@ -19,7 +19,7 @@ _PAPER_GROUP = re.compile(r"/(?:-/|(?:Submission|Paper)\d+(?:/|$)).*", re.IGNORE
 _OUTCOMES = {
     "desk_rejected": r"desk[- _]?reject",
     "withdrawn": r"withdr[ae]w",
-    "rejected": r"reject|not[ _]accepted|declined|invite to workshop|^(false|no)$",
+    "rejected": r"reject|not (accepted|published)|declined|invite to workshop|^(false|no)$",
     "accepted": r"accept|oral|spotlight|poster|talk|top[- ]?\d+ ?%|highlight|findings|award"
     r"|notable|published|^(long|short|main|true|yes|journal)\b",
 }

@@ -1,7 +1,7 @@
 """Lists the files of a source without opening any."""
 
 # Paths stay strings here: pathlib takes several times as long over 100,000 files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH116, PTH118, PTH119, PTH120, PTH207
 
 import glob
 import os
@@ -43,7 +43,7 @@ def is_pattern(source: str) -> bool:
 
 
 def files_of(source: str, excluded: str) -> dict[str, Stat] | None:
-    """The files that a file, folder or glob stands for, outside one folder. None if it is absent."""
+    """The files of a file, folder or glob, outside one folder. None if it is absent."""
     roots = _matches(source) if is_pattern(source) else [source]
     roots = [root for root in roots if os.path.exists(root)]
     if not roots:

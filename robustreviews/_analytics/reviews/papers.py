@@ -33,27 +33,33 @@ WITH claimed AS (
 ), aliases AS (
     FROM claimed QUALIFY count(*) OVER (PARTITION BY arxiv_id) = 1
 ), statements AS (
+    -- A copy of an old statement is as old as the first, so it replaces nothing.
     SELECT record_id, coalesce(aliases.arxiv_id, s.paper_id) AS paper_id,
-        authority, origin, written_at, sequence, source,
-        deleted IS NOT TRUE AND (subject IS NULL OR 1 = row_number() OVER (
-            PARTITION BY source, subject
-            ORDER BY revision DESC NULLS LAST, written_at DESC NULLS LAST, sequence DESC
-        )) AS is_current, subject
+        source, subject, authority, origin, revision, written_at, deleted,
+        min(sequence) OVER (PARTITION BY s.paper_id, digest) AS first_seen
     FROM internal.staged_papers s LEFT JOIN aliases USING (paper_id)
+), marked AS (
+    SELECT *, deleted IS NOT TRUE AND (subject IS NULL OR 1 = row_number() OVER (
+        PARTITION BY source, subject
+        ORDER BY revision DESC NULLS LAST, written_at DESC NULLS LAST, first_seen DESC, record_id
+    )) AS is_current
+    FROM statements
 )
 SELECT record_id, paper_id, CASE WHEN is_current THEN row_number() OVER (
     PARTITION BY paper_id, is_current
-    ORDER BY authority, origin DESC, written_at DESC NULLS LAST, subject, source, sequence DESC
+    ORDER BY authority, origin DESC, written_at DESC NULLS LAST, subject, source,
+        first_seen DESC, record_id
 ) END AS precedence
-FROM statements
+FROM marked
 """
 
 _PAPERS = """
 WITH joined AS (
     SELECT r.paper_id,
         {firsts},
-        arg_min({{'outcome': outcome, 'decision': decision}}, (outcome IS NULL)::INT * 1e9 + precedence)
-            FILTER (decision IS NOT NULL) AS decided,
+        arg_min(
+            {{'outcome': outcome, 'decision': decision}}, (outcome IS NULL)::INT * 1e9 + precedence
+        ) FILTER (decision IS NOT NULL) AS decided,
         list_sort(list_distinct(list(source))) AS sources,
         list_sort(list_distinct(list(s.paper_id) FILTER (s.paper_id <> r.paper_id))) AS other_ids
     FROM internal.paper_records r JOIN internal.staged_papers s USING (record_id)

@@ -43,7 +43,7 @@ WITH copies AS (
     -- Copies of one content are one version, which is as old as the first of them.
     SELECT review_id, revision, written_at, digest, deleted, panel, paper_id, source_paper_id,
         min(sequence) AS first_seen,
-        min({'record_id': record_id, 'item': item, 'collection': collection}) AS copy
+        max({'collection': collection, 'record_id': record_id, 'item': item}) AS copy
     FROM copies GROUP BY ALL
 ), dated AS (
     FROM versions
@@ -70,8 +70,8 @@ FROM internal.version_records v JOIN internal.staged_reviews s USING (record_id,
 """
 
 _SCORES = """
-SELECT *, collection || ': ' || name AS scale,
-    coalesce(value BETWEEN scale_min AND scale_max, true) AS on_scale
+SELECT *, collection || ': ' || name || coalesce(' out of ' || out_of, '') AS scale,
+    coalesce(value BETWEEN scale_min AND scale_max, value <= out_of, true) AS on_scale
 FROM internal.version_records JOIN internal.staged_scores USING (record_id, item)
 """
 

@@ -14,11 +14,11 @@ from robustreviews._sources.shapes import Row, Shape, as_is, folded, kept_raw, r
 
 NAME = "openreview"
 
-_CHILDREN = ("replies", "direct_replies", "notes", "reviews", "revisions", "references")
+_CHILDREN = ("replies", "direct_replies", "notes", "reviews", "revisions")
 _NOTE_FIELDS = {"forum", "invitation", "invitations", "replyto", "signatures", "cdate", "mdate"}
 _NOTE_FIELDS |= {"tmdate", *_CHILDREN}
 _IDS = {"id", "paper_id", "forum", "arxiv_id", "openreview_id", "review_id", "paper"}
-_REVIEW = re.compile(r"(official_|blind_)?review\d*|official_review.*", re.IGNORECASE)
+_REVIEW = re.compile(r"(official_|blind_)?review\d*", re.IGNORECASE)
 _DECISIONS = {
     r"(acceptance_|final_)?decision|acceptance": None,
     r"withdraw(al)?": "Withdrawn",
@@ -71,18 +71,20 @@ def stage(record: Record, out: Staging) -> None:
         note = _NOTE.read(record.value, out.unknown_fields)
         venue, kind = _invited(note)
     if "referent" in note:
-        note["id"] = note["referent"]
+        note["id"], kind = note["referent"], re.sub("(?<=Review)_Revision$", "", kind)
     note_id = required(note, "id")
     if type(required(note, "content")) is not dict:
         raise wrong(note["content"], "an object").within("content")
     forum = note.get("forum") or context.get("forum") or note.get("replyto") or note_id
+    if forum == note_id and _REVIEW.fullmatch(kind) and "collection" not in context:
+        raise BadRecord("is missing", "forum")
     stated = {
         "subject": note_id,
         "written_at": next(filter(None, map(note.get, ("mdate", "tmdate", "cdate"))), None),
         "deleted": "ddate" in note,
     }
     try:
-        if forum == note_id:
+        if forum == note_id and "collection" not in context:
             _stage_submission(note, venue, kind, stated, out)
         else:
             _stage_reply(note, forum, venue, kind, stated, out)
@@ -92,30 +94,30 @@ def stage(record: Record, out: Staging) -> None:
 
 def _is_bare(fields: Row, place: Place) -> bool:
     """A review's content alone, in a file that is named after the note."""
-    if not _IDS.isdisjoint(fields) or place.mapping.columns or not place.is_alone:
+    if not _IDS.isdisjoint(fields) or place.is_mapped(fields) or not place.is_alone:
         return False
     return content.is_review_form(fields)
 
 
 def _notes(note: Row, context: Row) -> Iterator[Record]:
-    """A note without the notes inside it, and then those."""
+    """The notes inside a note, then the note without them: last, to win a tie with a revision."""
     own, inside = _separated(note)
     fields = folded(own)
     if type(details := fields.get("details")) is dict:
         rest, more = _separated(details)
         own = {k: rest if values.field_name(k) == "details" else v for k, v in own.items()}
         inside += more
-    yield Record(NAME, own, None if fields.get("forum") else context or None)
     forum = fields.get("forum") or context.get("forum") or fields.get("id")
     for child in inside:
         if child is not None:
             reply = child if type(child) is dict else {"content": child}
             yield from _notes(reply, {"forum": str(forum).strip()} if forum else {})
+    yield Record(NAME, own, None if fields.get("forum") else context or None)
 
 
 def _separated(value: Row) -> tuple[Row, list[Any]]:
     own, inside = {}, []
-    for key, item in value.items():
+    for key, item in sorted(value.items()):
         if type(item) is list and values.field_name(key) in _CHILDREN:
             inside += item
         else:
@@ -128,7 +130,7 @@ def _invited(note: Row) -> tuple[venues.Venue, str]:
     invitations = [name for name in note.get("invitations", ()) if not name.endswith("/Edit")]
     group = note.get("domain") or next(iter(note.get("invitations", ())), "")
     kinds = [invitation.rpartition("/")[2] for invitation in invitations]
-    if kinds[:1] == ["review"] and "/official/" not in invitations[0] and "/public/" in group:
+    if kinds and invitations[0].endswith("/public/review"):
         return venues.from_group(group), "Public_Review"
     telling = (kind for kind in kinds if re.match("withdrawn_|desk_rejected_", kind, re.I))
     return venues.from_group(group), next(telling, kinds[0] if kinds else "")
@@ -139,7 +141,9 @@ def _stage_submission(note: Row, venue: venues.Venue, kind: str, stated: Row, ou
     status, status_id = facts.pop("venue", ""), facts.pop("venueid", "").rpartition("/")[2]
     venue = venue if venue.name else venues.named_in(status)
     claims = ["Withdrawn" if note.get("withdrawn") else "", kind, status_id, status]
-    decision = next((claim for claim in claims if venues.outcome(claim)), None)
+    decision = next((c for c in claims if venues.outcome(c) not in (None, "accepted")), None)
+    if not decision and venues.outcome(status) and not re.search("submi", status, re.IGNORECASE):
+        decision = status
     facts |= {"venue": venue.series, "year": venue.year, "decision": decision}
     out.paper(note["id"], Authority.SUBMISSION, **stated, **facts)
 
@@ -149,7 +153,7 @@ def _stage_reply(
 ) -> None:
     fields = content.unwrapped(note["content"])
     kind = kind or content.implied_kind(fields)
-    is_public = "everyone" in [reader.lower() for reader in note.get("readers", ["everyone"])]
+    is_public = "everyone" in map(values.label, note.get("readers", ["everyone"]))
     private = content.private_fields(note["content"]) if is_public else set(fields)
     signature = note.get("signatures", [""])[0].rpartition("/")[2] or None
     version = {"written_at": stated["written_at"], "deleted": stated["deleted"]}

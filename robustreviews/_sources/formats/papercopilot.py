@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from robustreviews._config.tables import mapping_for
 from robustreviews._sources import identifiers, scores, values, venues
 from robustreviews._sources.place import Place, stem
 from robustreviews._sources.problems import BadRecord, wrong
@@ -38,7 +39,7 @@ _PAPER = Shape(
 
 
 def recognises(fields: Row, place: Place) -> bool:
-    if "status" not in fields or "paper_id" in fields or place.mapping.columns:
+    if "status" not in fields or "paper_id" in fields or place.is_mapped(fields):
         return False
     if "rating_avg" in fields or ";" in str(fields.get("rating")):
         return True
@@ -47,8 +48,8 @@ def recognises(fields: Row, place: Place) -> bool:
 
 def records(value: Row, place: Place) -> Iterable[Record]:
     """A list does not name its venue; its file does."""
-    named = place.mapping.collection or venues.named_in(place.path).collection
-    return (Record(NAME, value, {"venue": named} if named else {"list": stem(place.name)}),)
+    named = venues.named_in(place.path).collection
+    return (Record(NAME, value, {"venue": named} if named else {"file": place.name}),)
 
 
 def stage(record: Record, out: Staging) -> None:
@@ -57,8 +58,9 @@ def stage(record: Record, out: Staging) -> None:
     out.unknown_fields.update(name for name in unknown if not _is_statistic(name))
     paper_id = required(facts, "id")
     context = record.context or {}
-    collection = context.get("venue") or context["list"]
-    venue = venues.from_text(collection) if "venue" in context else venues.Venue()
+    named = context.get("venue") or mapping_for(context["file"], out.mappings).collection
+    collection = named or stem(context["file"])
+    venue = venues.from_text(named or "")
     if paper_id.isdecimal():
         paper_id = f"{values.field_name(collection)}/{paper_id}"
     panel = _panel({name: facts.pop(name) for name in sorted(scores.NAMES & facts.keys())}, out)

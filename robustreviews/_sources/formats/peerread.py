@@ -13,7 +13,19 @@ from robustreviews._sources.shapes import ListOf, Row, Shape, folded, kept_raw, 
 
 NAME = "peerread"
 
-_SCORES = ["recommendation", "reviewer_confidence", "originality", "soundness_correctness", "clarity", "impact", "substance", "appropriateness", "meaningful_comparison", "replicability", "recommendation_unofficial"]
+_SCORES = (
+    "recommendation",
+    "reviewer_confidence",
+    "originality",
+    "soundness_correctness",
+    "clarity",
+    "impact",
+    "substance",
+    "appropriateness",
+    "meaningful_comparison",
+    "replicability",
+    "recommendation_unofficial",
+)
 
 
 def _repaired(value: Any) -> str | None:

@@ -27,8 +27,10 @@ _NOVELTY = {"novelty_score": "novelty"}
 
 
 def recognises(fields: Row, place: Place) -> bool:
-    if place.is_table:
+    if place.is_table or ("paper_id" in fields and "arxiv_id" not in fields):
         return False
+    if fields.keys() >= {"id", "arxiv_id", "paper_version", "verdict"}:
+        return True
     return not _TELLING.isdisjoint(fields) or _is_page(fields)
 
 
@@ -42,7 +44,9 @@ def stage(record: Record, out: Staging) -> None:
     row = REVIEW.read(record.value, out.unknown_fields)
     review_id, written_id = required(row, "id"), required(row, "arxiv_id")
     arxiv = identifiers.arxiv(written_id, certain=True)
-    paper_id = row["arxiv_id"] = arxiv[0] if arxiv else identifiers.paper_id(written_id)
+    paper_id = row["arxiv_id"] = (
+        arxiv[0] if arxiv else identifiers.paper_id(written_id) or written_id
+    )
     if arxiv is None:
         out.word("arxiv_id", written_id, ())
     elif arxiv[1] is not None:

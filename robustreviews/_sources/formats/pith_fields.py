@@ -52,6 +52,16 @@ def _object(value: Any) -> Any:
     return value
 
 
+def _usage(value: Any) -> Any:
+    """A provider's own fields, with counts as whole numbers however they were written."""
+    if type(value) is dict:
+        return {key: item if type(item) is int else _usage(item) for key, item in value.items()}
+    is_count = (type(value) is float and value.is_integer() and value >= 0) or (
+        type(value) is str and value.isdecimal()
+    )
+    return count(value) if is_count else value
+
+
 _CALL = {
     "model": text,
     "tokens_in": count,
@@ -63,7 +73,7 @@ _CALL = {
     "cost_usd": number,
     "temperature": number,
     "effort": _lower,
-    "raw_usage": as_json,
+    "raw_usage": lambda value: as_json(_usage(value)),
 }
 CALL = frozenset((*_CALL, "raw_response"))
 

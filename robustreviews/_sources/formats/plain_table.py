@@ -70,6 +70,8 @@ def stage(record: Record, out: Staging) -> None:
     mapping = mapping_for(context["file"], out.mappings)
     plan = columns(row, mapping)
     out.unknown_fields.update(plan.unknown)
+    for column in plan.absent:
+        out.word("columns", f"{column} (mapped in robustreviews.toml, but absent)", ())
     paper_id, reviewer = _paper_and_reviewer(row, plan)
     facts = {name: _field(row, plan, name, clean) for name, clean in _PAPER_FIELDS.items()}
     venue = venues.from_text(facts["venue"] or "")

@@ -8,8 +8,13 @@ from robustreviews._sources import values
 from robustreviews._sources.problems import wrong
 from robustreviews._sources.shapes import Row
 
-SUMMARIES = ("summary", "summary_of_the_paper", "paper_summary", "summary_and_contributions")
-SUMMARIES += ("title",)
+SUMMARIES = (
+    "summary",
+    "summary_of_the_paper",
+    "paper_summary",
+    "summary_and_contributions",
+    "title",
+)
 
 _SECTIONS = (
     "review",
