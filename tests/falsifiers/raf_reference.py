@@ -5,6 +5,7 @@ generator, it starts from the same weights and sees the same batches as the tune
 """
 
 import copy
+import functools
 import itertools
 
 import torch
@@ -12,8 +13,14 @@ from torch import nn
 from torch.nn import functional as F
 
 from robustreviews._falsifiers.raf.federation import WEIGHT_DECAY, draw_round
-from robustreviews._falsifiers.raf.network import Network, sine_cosine_grid
+from robustreviews._falsifiers.raf.layout import sine_cosine_grid
+from robustreviews._falsifiers.raf.network import Network
 from robustreviews._falsifiers.raf.recipe import BATCH
+
+
+@functools.cache
+def waves(grid, device):
+    return sine_cosine_grid(grid, 64).to(device)
 
 
 class Block(nn.Module):
@@ -49,7 +56,7 @@ class PoseNet(nn.Module):
     def forward(self, images):
         x = self.embed((images - 0.2) / 0.2)
         grid = x.shape[-1]
-        x = (x + self.position(sine_cosine_grid(grid).to(x))).flatten(2).mT
+        x = (x + self.position(waves(grid, x.device))).flatten(2).mT
         for block in self.blocks:
             x = block(x, grid)
         x = self.norm(x).mT.unflatten(2, (grid, grid))
@@ -58,7 +65,11 @@ class PoseNet(nn.Module):
 
 def as_module(network, weights):
     """A stock module that holds the tuned path's flat vector."""
-    named = network.named(weights)
+    named = {
+        f"{name}.{part}": tensor
+        for name, layer in network.named(weights).items()
+        for part, tensor in layer._asdict().items()
+    }
     named["deconv.weight"] = named["deconv.weight"].view(4, 4, 48, 64).permute(3, 2, 0, 1)
     with torch.random.fork_rng(devices=[]):
         model = PoseNet(len(named["final.bias"])).to(weights.device)

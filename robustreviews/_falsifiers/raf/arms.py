@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from robustreviews._falsifiers.raf.recipe import RESOLUTIONS, Recipe
+from robustreviews._falsifiers.raf.recipe import PATCH, RESOLUTIONS, Recipe
 from robustreviews.falsify import Data, Evidence, Lab, Needs, Params, Rows
 
 CONTROLS = {
@@ -146,7 +146,9 @@ def _deviations(lab: Lab, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
 
 def _needs(params: Params) -> Needs:
     recipe = Recipe.of(params)
-    tokens = sum((side // 8) ** 2 for client in recipe.clients for side in recipe.levels(client))
+    tokens = sum(
+        (side // PATCH) ** 2 for client in recipe.clients for side in recipe.levels(client)
+    )
     seconds = 0.3 + _SECONDS_PER_TOKEN_STEP * tokens * recipe.rounds * recipe.steps
     on_gpu = params["device"].startswith("cuda")
     return Needs(seconds=seconds / 10 if on_gpu else seconds, gpus=int(on_gpu))

@@ -5,16 +5,15 @@ from __future__ import annotations
 import copy
 import itertools
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from robustreviews._falsifiers.raf import imaging
 from robustreviews._falsifiers.raf.devices import replayed
-from robustreviews._falsifiers.raf.network import Network, features, heatmaps
+from robustreviews._falsifiers.raf.network import Network
+from robustreviews._falsifiers.raf.objective import Objective
 from robustreviews._falsifiers.raf.poses import Poses
 from robustreviews._falsifiers.raf.recipe import BATCH, Recipe
 
@@ -27,12 +26,6 @@ def draw_round(rng: np.random.Generator, images: int, steps: int) -> tuple[Tenso
     count = steps * BATCH
     order = np.concatenate([rng.permutation(images) for _ in range(-(-count // images))])
     return torch.from_numpy(order[:count]), imaging.random_warps(rng, count)
-
-
-def pyramid(images: Tensor, levels: Sequence[int]) -> list[Tensor]:
-    """A client sees nothing finer than its own resolution, so the copies are made from that."""
-    native = imaging.resize(images, levels[0])
-    return [native, *(imaging.resize(native, side) for side in levels[1:])]
 
 
 class Federation:
@@ -51,9 +44,7 @@ class Federation:
             for held in data
         ]
         self._moments = torch.zeros(len(data), 2, self.network.size, device=device)
-        self._rate_factors = (recipe.layer_decay ** self.network.per_weight("depth")).to(
-            self.weights
-        )
+        self._rate_factors = (recipe.layer_decay ** self.network.depths()).to(self.weights)
         self._gradients = self._gradient_functions(frozen_backbone=False)
 
     def with_frozen_backbone(self) -> Federation:
@@ -66,6 +57,7 @@ class Federation:
         fork._gradients = self._gradient_functions(frozen_backbone=True)
         return fork
 
+    @torch.inference_mode()
     def train_round(self) -> None:
         """Averaging the changes, not the weights, leaves a frozen weight the same to the bit."""
         self.round += 1
@@ -85,41 +77,18 @@ class Federation:
         ):
             gradient = self._gradients[client](weights, images[batch], keypoints[batch], maps)
             if recipe.mu:
-                gradient.add_(weights - self.weights, alpha=recipe.mu)
+                gradient = gradient + recipe.mu * (weights - self.weights)
             _adamw(weights, gradient, self._moments[client], rates, step)
         return weights
 
     def _gradient_functions(self, *, frozen_backbone: bool) -> list[Callable[..., Tensor]]:
-        gradient = partial(_gradient, self.network, self.recipe, frozen_backbone)
-        return [
-            replayed(partial(gradient, self.recipe.levels(side))) for side in self.recipe.clients
-        ]
-
-
-def _gradient(
-    network: Network,
-    recipe: Recipe,
-    frozen_backbone: bool,
-    levels: Sequence[int],
-    weights: Tensor,
-    images: Tensor,
-    keypoints: Tensor,
-    warps: Tensor,
-) -> Tensor:
-    """The gradient of a client's loss on one batch."""
-    images, keypoints = imaging.warp(images, keypoints, warps)
-    weights = weights.detach().requires_grad_()
-    named = network.named(weights, frozen_backbone=frozen_backbone)
-    outputs = [heatmaps(named, maps) for maps in features(named, pyramid(images, levels))]
-    losses = []
-    for side, output in zip(levels if recipe.label_students else levels[:1], outputs, strict=False):
-        targets, mask = imaging.target_heatmaps(keypoints, side)
-        losses.append(F.mse_loss(output * mask, targets * mask))
-    if recipe.alpha:
-        for teacher, student in itertools.pairwise(outputs):
-            upsampled = imaging.upsample(student, like=teacher)
-            losses.append(recipe.alpha * F.mse_loss(upsampled, teacher.detach()))
-    return torch.autograd.grad(losses, weights)[0]
+        objectives = (
+            Objective(
+                self.network, self.recipe, side, self.weights, frozen_backbone=frozen_backbone
+            )
+            for side in self.recipe.clients
+        )
+        return [replayed(objective.gradient) for objective in objectives]
 
 
 def _adamw(weights: Tensor, gradient: Tensor, moments: Tensor, rates: Tensor, step: int) -> None:

@@ -6,6 +6,7 @@ Images are (n, side, side). Heatmaps and features are (n, cells, channels), in r
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -50,9 +51,19 @@ def resize(images: Tensor, side: int) -> Tensor:
     return matrix @ (images @ matrix.T)
 
 
-def upsample(maps: Tensor, like: Tensor) -> Tensor:
-    """Bilinear. As a matrix product, its gradient is reproducible on a GPU too."""
-    matrix = _grid_resampler(maps.shape[1], like.shape[1], maps.device).to(maps.dtype)
+def pyramid(images: Tensor, levels: Sequence[int]) -> list[Tensor]:
+    """A client sees nothing finer than its own resolution, so the copies are made from that."""
+    native = resize(images, levels[0])
+    return [native, *(resize(native, side) for side in levels[1:])]
+
+
+def upsampler(maps: Tensor, like: Tensor) -> Tensor:
+    """Bilinear upsampling, as a matrix from the cells of `maps` to those of `like`."""
+    return _grid_resampler(maps.shape[1], like.shape[1], maps.device).to(maps.dtype)
+
+
+def mapped(matrix: Tensor, maps: Tensor) -> Tensor:
+    """`matrix @ maps`, as one large product instead of a thin one for each image."""
     return (maps.mT.contiguous() @ matrix.T).mT
 
 

@@ -12,8 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from robustreviews._falsifiers.raf import imaging
-from robustreviews._falsifiers.raf.federation import pyramid
-from robustreviews._falsifiers.raf.network import Network, features, heatmaps
+from robustreviews._falsifiers.raf.network import Network, predict
 from robustreviews._falsifiers.raf.recipe import BATCH, RADII, RESOLUTIONS
 
 _DIRECTIONS = 8
@@ -25,7 +24,7 @@ def accuracy(
     """PCK with the images at this resolution."""
     named = network.named(weights)
     found = [
-        imaging.peaks(heatmaps(named, *features(named, [imaging.resize(batch, side)])))
+        imaging.peaks(predict(named, [imaging.resize(batch, side)]).heatmaps[0])
         for batch in images.split(BATCH)
     ]
     return imaging.pck(torch.cat(found), keypoints)
@@ -34,14 +33,17 @@ def accuracy(
 def final_features(network: Network, weights: Tensor, images: Tensor) -> list[Tensor]:
     """What the final layer sees at each training resolution, in double precision."""
     named = network.named(weights)
-    batches = [features(named, pyramid(batch, RESOLUTIONS)) for batch in images.split(BATCH)]
+    batches = [
+        predict(named, imaging.pyramid(batch, RESOLUTIONS)).features
+        for batch in images.split(BATCH)
+    ]
     return [torch.cat(level).double() for level in zip(*batches, strict=True)]
 
 
 def final_layer(network: Network, weights: Tensor) -> Tensor:
     """The weights, with the bias as a last row: the w of the paper's analysis."""
-    named = network.named(weights.double())
-    return torch.cat([named["final.weight"].T, named["final.bias"][None]])
+    weight, bias = network.named(weights.double())["final"]
+    return torch.cat([weight.T, bias[None]])
 
 
 def relative_updates(network: Network, before: Tensor, after: Tensor) -> dict[str, float]:
@@ -80,9 +82,8 @@ def distillation_pairs(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     students, teachers = [], []
     for teacher, student in itertools.pairwise(maps):
         scale = math.sqrt(teacher.shape[0] * teacher.shape[1])
-        students.append(
-            _with_constant(imaging.upsample(student, like=teacher).flatten(0, 1)) / scale
-        )
+        upsampled = imaging.mapped(imaging.upsampler(student, like=teacher), student)
+        students.append(_with_constant(upsampled.flatten(0, 1)) / scale)
         teachers.append(_with_constant(teacher.flatten(0, 1)) / scale)
     return torch.cat(students), torch.cat(teachers)
 

@@ -11,6 +11,8 @@ RESOLUTIONS = (64, 48, 32)
 """Those of the three clients, in pixels a side. Each distils down the rest of this list."""
 UNSEEN = (24, 40, 56, 80, 96)
 BATCH = 8
+PATCH = 8
+"""Pixels to a token, along each side."""
 RADII = {"0.1%": 0.001, "1%": 0.01, "10%": 0.1}
 """How far the random neighbours of the last iterate lie, as shares of its norm."""
 
