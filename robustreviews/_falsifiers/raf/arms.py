@@ -155,13 +155,22 @@ def _needs(params: Params) -> Needs:
 
 
 def _validate(lab: Lab) -> None:
+    def require(name: str, holds: bool, what: str) -> None:
+        if not holds:
+            raise ValueError(f"{name} is {lab[name]!r}, but must be {what}")
+
     for name, least in _LEAST.items():
-        if type(lab[name]) is not int or lab[name] < least:
-            raise ValueError(f"{name} is {lab[name]!r}, but must be a whole number from {least} up")
+        require(
+            name, type(lab[name]) is int and lab[name] >= least, f"a whole number from {least} up"
+        )
     for name in ("rate", "alpha", "mu", "layer_decay"):
-        if type(lab[name]) not in (int, float) or not 0 <= lab[name] < math.inf:
-            raise ValueError(f"{name} is {lab[name]!r}, but must be a number from 0 up")
-    if type(lab["label_students"]) is not bool:
-        raise ValueError(f"label_students is {lab['label_students']!r}, but must be true or false")
-    if lab["control"] and lab["control"] not in CONTROLS:
-        raise ValueError(f"control is {lab['control']!r}, but must be one of {', '.join(CONTROLS)}")
+        require(
+            name,
+            type(lab[name]) in (int, float) and 0 <= lab[name] < math.inf,
+            "a number from 0 up",
+        )
+    for name in ("data", "device"):
+        require(name, isinstance(lab[name], str), "text")
+    require("learned_margin", type(lab["learned_margin"]) in (int, float), "a number")
+    require("label_students", isinstance(lab["label_students"], bool), "true or false")
+    require("control", lab["control"] in ("", *CONTROLS), f"one of {', '.join(CONTROLS)}")

@@ -81,13 +81,16 @@ def split(
         for share in chosen
     )
 
+    if not all(((p.keypoints >= 0) & (p.keypoints <= 1)).all(2).any() for p in (*held, unseen)):
+        raise UserError(f"{folder}: no labelled keypoint lies within its subject's box or image")
+
     used = sum(map(len, groups))
     description = f"a COCO folder of {used:,} subjects with {kind[1]} keypoints in "
-    description += f"{len(groups):,} images, at most {per_client} per client"
+    description += f"{len(groups):,} images, {size} per client"
     if others := len(subjects) - used:
-        description += f" ({others:,} subjects of rarer categories left out)"
+        description += f" (subjects left out as of rarer categories: {others:,})"
     if absent:
-        description += f" ({absent:,} subjects left out for want of their image files)"
+        description += f" (subjects left out as their image is absent: {absent:,})"
     return Split(held, unseen, description)
 
 
