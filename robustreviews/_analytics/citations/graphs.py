@@ -73,7 +73,7 @@ def _move_nodes(graph: sparse.csr_array, random: np.random.Generator) -> Array:
             chosen = np.minimum.reduceat(
                 np.where(gains == best, pull.indices, nodes), pull.indptr[:-1]
             )
-            moved += np.count_nonzero(groups[batch] != chosen)
+            moved += int((groups[batch] != chosen).sum())
             groups[batch] = chosen
         if moved <= nodes // 200:
             break

@@ -5,7 +5,6 @@ none is quadratic. Each gives rows of `a` and `b`, the keys of two titles of one
 """
 
 import re
-from os.path import commonprefix
 
 import polars as pl
 
@@ -118,13 +117,17 @@ def _is_slip(first: str, second: str) -> bool:
     if len(differing) != 1:
         return False
     short, long = sorted(differing[0], key=len)
-    start = len(commonprefix([short, long]))
+    start = _common_start(short, long)
     # A first letter can negate a word (synchronous, asynchronous) or name a method (CGAN, WGAN).
     if len(long) < 7 or start == 0 or not (short + long).isalpha():
         return False
-    end = len(commonprefix([short[start:][::-1], long[start:][::-1]]))
+    end = _common_start(short[start:][::-1], long[start:][::-1])
     was, now = short[start : len(short) - end], long[start : len(long) - end]
     if not was:
         return len(now) == 1 or now in ("fi", "fl", "ff")
     # Other changes of one letter too often give another word: macroscopic, microscopic.
     return {was, now} == {"s", "z"} or (len(was) == 2 and was == now[::-1])
+
+
+def _common_start(short: str, long: str) -> int:
+    return next((i for i, letter in enumerate(short) if letter != long[i]), len(short))

@@ -69,7 +69,7 @@ def _analyse(works: pl.DataFrame, citations: pl.DataFrame) -> tuple[pl.DataFrame
     is_paper = works["paper_id"].is_not_null().to_numpy()
     work_nodes = len(papers) + np.cumsum(~is_paper) - 1
     work_nodes[is_paper] = papers.search_sorted(works["paper_id"].drop_nulls()).to_numpy()
-    nodes = len(papers) + np.count_nonzero(~is_paper)
+    nodes = len(papers) + works["paper_id"].null_count()
     sources = papers.search_sorted(citations["paper_id"]).to_numpy()
     targets = work_nodes[works["work_id"].search_sorted(citations["work_id"]).to_numpy()]
     onward = sources != targets

@@ -20,8 +20,8 @@ _BLOCK = 2_000_000
 _RULES = {
     COUPLING: "Each paper keeps its {partners} strongest pairs. A work with more than {hub} citing "
     "papers proposes pairs only among the {hub} with the most references.",
-    CO_CITATIONS: "Each work keeps its {partners} strongest pairs, if two or more papers cite both. "
-    "A paper with more than {hub} references proposes pairs only among the {hub} most cited.",
+    CO_CITATIONS: "Each work keeps its {partners} strongest pairs, if two or more papers cite "
+    "both. A paper with more than {hub} references proposes pairs only among its {hub} most cited.",
 }
 
 
@@ -58,7 +58,7 @@ def _pairs(
         every = sparse.triu(matrix @ matrix.T, k=1, format="csr").sorted_indices().tocoo()
         return every.row, every.col, every.data, None
     proposing = _without_hubs(matrix, limits.hub_size, least)
-    active = np.count_nonzero(np.diff(proposing.indptr))
+    active = int(np.count_nonzero(np.diff(proposing.indptr)))
     partners = max(_FEWEST_PARTNERS, limits.max_pairs // max(active, 1))
     first, second = _strongest(proposing, partners)
     shared = _count_shared(matrix, first, second)

@@ -74,7 +74,7 @@ def is_junk(title: pl.Expr) -> pl.Expr:
 
 def arxiv_id(field: pl.Expr) -> pl.Expr:
     """From a field that holds one, in any spelling, or an arXiv DOI."""
-    return field.str.to_lowercase().str.extract(rf"(?:^\s*|arxiv[.: ]+|abs/|pdf/){_ARXIV_ID}")
+    return _arxiv_id_after(r"(?:^\s*|arxiv[.: ]+|abs/|pdf/)", field)
 
 
 def doi(field: pl.Expr) -> pl.Expr:
@@ -83,8 +83,12 @@ def doi(field: pl.Expr) -> pl.Expr:
 
 def arxiv_id_in(text: pl.Expr) -> pl.Expr:
     """From running text, where it must be announced: page ranges and DOIs look much the same."""
-    announced = r"(?:arxiv(?: preprint| e-prints?)?[.:,\s]*|(?:abs|org/ ?pdf)/ ?)"
-    return text.str.to_lowercase().str.extract(announced + _ARXIV_ID)
+    return _arxiv_id_after(r"(?:arxiv(?: preprint| e-prints?)?[.:,\s]*|(?:abs|org/ ?pdf)/ ?)", text)
+
+
+def _arxiv_id_after(lead: str, text: pl.Expr) -> pl.Expr:
+    found = text.str.to_lowercase().str.extract(lead + _ARXIV_ID)
+    return found.str.replace(r"\.[a-z]{2}/", "/")
 
 
 def doi_in(text: pl.Expr) -> pl.Expr:

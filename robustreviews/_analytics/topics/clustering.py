@@ -1,5 +1,7 @@
 """Fits clusters on a bounded sample of the papers, and assigns the rest."""
 
+import logging
+
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -12,6 +14,8 @@ from robustreviews._schema import Inputs
 from robustreviews._schema.derivation import Built
 
 SAMPLE_SIZE = 10_000
+_MOST_ON_REQUEST = 300
+"""The cost grows with the square of the number of clusters."""
 _EXEMPLARS = 5
 
 # In the order of a hash, so that the first rows are a random sample that a refresh barely changes.
@@ -41,10 +45,15 @@ def build(inputs: Inputs) -> Built:
     texts = inputs.frame(_TEXTS, earlier=earlier)
     if texts.is_empty():
         return {table: table.frame() for table in (KEYWORD_CLUSTERS, PAPER_CLUSTERS)}
+    wanted = inputs.settings.clusters
     # One thread gives the same sums, and so the same clusters, whatever the number of cores.
     with threadpool_limits(1):
-        model, stability = fit(texts.head(SAMPLE_SIZE), inputs.settings.clusters)
+        model, stability = fit(texts.head(SAMPLE_SIZE), wanted and min(wanted, _MOST_ON_REQUEST))
         papers = _assign_all(model, texts)
+    if wanted and len(stability) < wanted:
+        logging.getLogger(__name__).warning(
+            "clusters: %d were asked for, and %d could be formed", wanted, len(stability)
+        )
     labels = papers["label"].to_numpy()
     ids = naming.cluster_ids(labels, texts["earlier"], max(earlier["cluster_id"], default=0) + 1)
     keywords = inputs.frame(

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from robustreviews._analytics.topics.vectors import Array, nearest
 
-_ROUNDS = 300
+_ROUNDS = 500
 _PUSHES = 4
 
 

@@ -60,11 +60,16 @@ def fit(texts: pl.DataFrame, wanted: int | None, seed: int = 0) -> tuple[Model, 
 
 def _settle(tfidf: sparse.csr_array, groups: Array) -> tuple[Array, Array, Array]:
     """Move each paper to the group whose words it shares most. The graph finds the topics, but
-    at their borders a paper's own words are the better guide. Centres come largest first."""
+    at their borders a paper's own words are the better guide.
+
+    Clusters come largest first, so a paper with no known word joins the largest.
+    """
     centres = unit_rows((partition.membership(groups) @ tfidf).toarray())
-    sizes = np.bincount(_closest(tfidf, centres)[0])
-    centres = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
-    return centres, *_closest(tfidf, centres)
+    labels, similarity = _closest(tfidf, centres)
+    sizes = np.bincount(labels[similarity > 0], minlength=len(centres))
+    order = np.argsort(-sizes, kind="stable")
+    labels = np.where(similarity > 0, np.argsort(order)[labels], 0)
+    return centres[order[: labels.max() + 1]], labels, similarity
 
 
 def _closest(tfidf: sparse.csr_array, centres: Array) -> tuple[Array, Array]:

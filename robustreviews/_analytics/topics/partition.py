@@ -21,7 +21,7 @@ _TOLERANCE = 0.02
 def neighbour_graph(points: Array) -> sparse.csr_array:
     """Each paper joined to its nearest, by their cosine; mutual neighbours count twice."""
     papers = len(points)
-    found, cosines = nearest(points, points, 1 + int(np.clip(papers // 10, 2, _NEIGHBOURS)))
+    found, cosines = nearest(points, points, 1 + int(np.clip(papers // 3, 2, _NEIGHBOURS)))
     rows = np.repeat(np.arange(papers), found.shape[1])
     weights = np.maximum(cosines.ravel(), 1e-3).astype(np.float64)
     graph = sparse.csr_array((weights, (rows, found.ravel())), (papers, papers))

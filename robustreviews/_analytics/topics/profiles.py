@@ -29,7 +29,7 @@ def _shares_within_clusters(papers: str, group: str, value: str) -> str:
         ), totals AS (
             SELECT cluster_id, stratum, sum(n)::BIGINT AS total FROM counted GROUP BY ALL
         )
-        SELECT cluster_id, stratum.*, {value}, coalesce(n, 0) AS n, total
+        SELECT cluster_id, unnest(totals.stratum), {value}, coalesce(n, 0) AS n, total
         FROM totals
         JOIN (SELECT DISTINCT stratum, {value} FROM counted) USING (stratum)
         LEFT JOIN counted USING (cluster_id, stratum, {value})
