@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, ClassVar, TypeAlias
 
 from robustreviews._report.reader import Reader, Result, Row
@@ -11,6 +12,17 @@ from robustreviews._report.wording import number, paper_url, rate, shorten
 from robustreviews._schema import Table
 
 Figure: TypeAlias = dict[str, Any]
+
+MOST_CHARTS = 6
+"""A question gets a chart for this many scales, the largest. The tables hold them all."""
+
+
+def largest(table: str, groups: str, size: str, where: str = "true") -> str:
+    """A query for the groups worth a chart: the largest, and others of 30 or more."""
+    return f"""
+        SELECT {groups} FROM {table} WHERE {where} GROUP BY {groups}
+        QUALIFY {size} >= 30 OR row_number() OVER (ORDER BY {size} DESC, {groups}) = 1
+        ORDER BY {size} DESC, {groups} LIMIT {MOST_CHARTS}"""
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,15 @@ class Section:
 
     @property
     def shown(self) -> list[Block]:
-        return [block for block in self.blocks if block.source.rows]
+        """The blocks that have rows. One that would stand alone in its row is widened."""
+        shown: list[Block] = []
+        filled = (block for block in self.blocks if block.source.rows)
+        for wide, group in groupby(filled, lambda block: block.wide):
+            row = list(group)
+            if not wide and len(row) % 2:
+                row[-1] = replace(row[-1], wide=True)
+            shown += row
+        return shown
 
 
 @dataclass(frozen=True)

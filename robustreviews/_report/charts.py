@@ -8,10 +8,10 @@ from typing import Any
 from robustreviews._report import palette
 from robustreviews._report.blocks import Figure
 from robustreviews._report.reader import Result, Row
-from robustreviews._report.wording import percent, rate, shorten, words
+from robustreviews._report.wording import band, percent, rate, shorten, words
 
 _ROW_HEIGHT = 36
-_SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1.04]}
+_SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1.06], "zeroline": True}
 
 
 def plain(text: str, width: int | None = None) -> str:
@@ -46,7 +46,9 @@ def share_curves(rows: Result, x_title: str, y_title: str, series: str | None = 
                 "x": [bands.index(row["band"]) + shift for row in points],
                 "y": [row["share"] for row in points],
                 "error_y": _error_bars(points, "share", colour),
-                "mode": "lines+markers",
+                "mode": "lines+markers" if series else "lines+markers+text",
+                "text": [f"{percent(row['share'])}  " for row in points],
+                "textposition": "top left",
                 "line": {"color": colour, "width": 2},
                 "marker": {"size": 8, "symbol": index},
                 "cliponaxis": False,
@@ -182,19 +184,20 @@ def intervals(
     if reference is not None:
         line = {"color": palette.MUTED, "width": 1, "dash": "dash"}
         ends = {"x0": reference, "x1": reference, "y0": 0, "y1": 1, "yref": "paper"}
-        drawn["layout"]["shapes"] = [{"type": "line", "line": line, "layer": "below", **ends}]
+        drawn["layout"]["shapes"] = [{"type": "line", "line": line, **ends}]
     return drawn
 
 
 def _labelled_rows(trace: dict[str, Any], labels: Sequence[str], x_axis: dict[str, Any]) -> Figure:
     """Labels stand above their rows, not beside them, so that long ones fit on a phone."""
     place = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": 5}
-    style = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.8)", "borderpad": 0}
+    style = {"showarrow": False, "bgcolor": "white", "borderpad": 0}
+    rules = {"showticklabels": False, "tickvals": trace["y"], "showgrid": "error_x" in trace}
     return figure(
         [trace],
         height=64 + _ROW_HEIGHT * len(labels),
-        xaxis=x_axis,
-        yaxis={"visible": False, "fixedrange": True, "range": [len(labels) - 0.6, -0.75]},
+        xaxis={**x_axis, "showgrid": False, "showline": True, "ticks": "outside"},
+        yaxis={**rules, "fixedrange": True, "range": [len(labels) - 0.6, -0.75]},
         annotations=[
             {"text": plain(shorten(label, 90)), "y": y, **place, **style}
             for y, label in enumerate(labels)
@@ -219,12 +222,12 @@ def _error_bars(rows: Sequence[Row], value: str, colour: str) -> dict[str, Any]:
 
 def _band_axis(title: str, rows: Result) -> dict[str, Any]:
     totals = {row["band"]: row["total"] for row in rows}
-    ticks = [f"{plain(band)}<br>n={total:,}" for band, total in totals.items()]
+    ticks = [f"{plain(band(name))}<br>n={total:,}" for name, total in totals.items()]
     return axis(title, range=[-0.5, len(ticks) - 0.5], **_ticks(ticks))
 
 
 def _tick(level: str | float) -> str:
-    return plain(shorten(level, 26)) if isinstance(level, str) else f"{level:g}"
+    return plain(shorten(band(level), 26)) if isinstance(level, str) else f"{level:g}"
 
 
 def _ticks(texts: Sequence[str]) -> dict[str, Any]:

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import inf
-from statistics import median
+from math import dist, inf
 from typing import Any
 
 from robustreviews._report import palette
 from robustreviews._report.blocks import Figure
 from robustreviews._report.charts import figure, hover, plain
-from robustreviews._report.reader import Result
+from robustreviews._report.reader import Result, Row
 from robustreviews._report.wording import counted, paper_url, shorten
 
 
@@ -70,10 +69,7 @@ def topic_map(papers: Result, clusters: Result) -> Figure:
     for paper in papers:
         members[paper["cluster_id"]].append(paper)
     shown = [cluster for cluster in clusters if cluster["cluster_id"] in members]
-    centres = [
-        tuple(median(paper[axis] for paper in members[cluster["cluster_id"]]) for axis in "xy")
-        for cluster in shown
-    ]
+    centres = [_heart(members[cluster["cluster_id"]]) for cluster in shown]
     size = 4 if len(papers) > 1500 else 7 if len(papers) > 100 else 14
     traces, labels = [], []
     for cluster, centre, colour in zip(shown, centres, _distant_colours(centres), strict=True):
@@ -94,6 +90,12 @@ def topic_map(papers: Result, clusters: Result) -> Figure:
         labels.append(_label(name, *centre, hovertext=plain(about, 48), **style))
     height = 640 if len(papers) > 30 else 360
     return _canvas(traces, labels, "Map without units: similar papers lie close", height)
+
+
+def _heart(papers: Sequence[Row]) -> tuple[float, ...]:
+    """Where a cluster is densest. Its mean can lie in the gap between two of its parts."""
+    places = [(paper["x"], paper["y"]) for paper in papers[:80]]
+    return min(places, key=lambda at: sorted(dist(at, p) for p in places)[len(places) // 4])
 
 
 def _group_colour(group: int | None) -> str:

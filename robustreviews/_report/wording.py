@@ -32,6 +32,15 @@ def words(name: str | None) -> str:
     return (name or "unknown").replace("_", " ")
 
 
+def score_name(scale: str) -> str:
+    """A scale without its collection, for a chart whose title names that."""
+    return words(scale.rpartition(": ")[2])
+
+
+def band(name: str) -> str:
+    return re.sub(r"^\[(.+),(.+)\)$", r"\1–\2", name).replace(">=", "≥")
+
+
 def counted(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
@@ -55,7 +64,7 @@ def percent(share: float) -> str:
 def rate(row: Mapping[str, Any]) -> str:
     """A share with its count and interval."""
     interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
-    return f"{percent(row['share'])} ({row['n']:,} of {row['total']:,}; 95% interval {interval})"
+    return f"{row['n']:,} of {row['total']:,}: {percent(row['share'])} ({interval})"
 
 
 def measurement(finding: Mapping[str, Any]) -> dict[str, str]:

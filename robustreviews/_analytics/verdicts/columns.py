@@ -5,6 +5,8 @@ from robustreviews._schema import Column
 
 IS_NOVELTY = "role IN ('novelty', 'novelty_proxy')"
 IS_DECIDED = "outcome IN ('accepted', 'rejected')"
+IS_PANEL_RATING = "role = 'rating' AND reviewer_kind IS DISTINCT FROM 'machine'"
+"""A rating that a venue may have decided by. It never saw a machine's."""
 
 SCALE = Column("scale", "VARCHAR", "The scale's name: collection and field.", required=True)
 OUTCOME = Column("outcome", "VARCHAR", "The venue's decision.")
@@ -36,8 +38,7 @@ def with_share(counts_sql: str) -> str:
     low, high = wilson_sql("n", "total")
     return f"""
         SELECT *, n / total AS share, {low} AS ci_low, {high} AS ci_high
-        FROM ({counts_sql}) WHERE total > 0
-        ORDER BY ALL"""
+        FROM ({counts_sql}) WHERE total > 0"""
 
 
 def rejects_sql(verdict_sql: str) -> str:

@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-from robustreviews._analytics.verdicts.columns import IS_DECIDED, IS_NOVELTY, rejects_sql
+from robustreviews._analytics.verdicts.columns import (
+    IS_DECIDED,
+    IS_NOVELTY,
+    IS_PANEL_RATING,
+    rejects_sql,
+)
 from robustreviews._analytics.verdicts.stages import STAGES
 
 
@@ -57,7 +62,7 @@ COMPARISONS = (
         "spared",
     ),
     Comparison(
-        _decided("role = 'rating'"),
+        _decided(IS_PANEL_RATING),
         ("mean", "accepted"),
         {"threshold": "threshold", "defiance_rate": "misplaced_share"},
         "accepted",
@@ -84,17 +89,11 @@ COMPARISONS = (
         "rejected",
     ),
     Comparison(
-        """WITH kinds AS (
-               SELECT collection, bool_and(reviewer_kind IS NOT DISTINCT FROM 'human') AS human
-               FROM reviews GROUP BY collection
-           ), scored AS (
-               FROM paper_scores JOIN kinds USING (collection)
-               WHERE role IN ('rating', 'novelty', 'correctness')
-           )
-           SELECT own.collection, own.scale AS subject, people.scale AS versus, paper_id,
+        """SELECT own.collection, own.scale AS subject, people.scale AS versus, paper_id,
                   own.mean AS a, people.mean AS b
-           FROM (FROM scored WHERE NOT human) own
-           JOIN (FROM scored WHERE human) people USING (paper_id, role)""",
+           FROM (FROM paper_scores WHERE reviewer_kind IS DISTINCT FROM 'human') own
+           JOIN (FROM paper_scores WHERE reviewer_kind = 'human') people USING (paper_id, role)
+           WHERE role IN ('rating', 'novelty', 'correctness')""",
         ("a", "b"),
         {"score_spearman": "spearman"},
     ),

@@ -38,5 +38,5 @@ model_costs = query(
            try_cast(sum(tokens_out) AS BIGINT) AS tokens_out,
            median(duration_ms) / 1000 AS median_seconds,
            count(cost_usd) AS priced_calls, round(fsum(cost_usd), 9) AS cost_usd
-    FROM model_calls GROUP BY model, role ORDER BY model, role""",
+    FROM model_calls GROUP BY model, role""",
 )

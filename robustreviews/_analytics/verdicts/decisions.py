@@ -1,6 +1,6 @@
 """Each decision, held against the rating at which its venue starts to accept."""
 
-from robustreviews._analytics.verdicts.columns import IS_DECIDED, OUTCOME, SCALE
+from robustreviews._analytics.verdicts.columns import IS_DECIDED, IS_PANEL_RATING, OUTCOME, SCALE
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._schema import Column, Inputs, Table, derive
 from robustreviews._schema.derivation import Built
@@ -11,8 +11,8 @@ _FIT = ("paper_scores.mean", "papers.outcome")
 DECISION_MARGINS = Table(
     "decision_margins",
     "verdicts",
-    "One row per accepted or rejected paper and rating scale. A scale with too few decisions for "
-    "a threshold has no rows; verdict_statistics says so.",
+    "One row per accepted or rejected paper and rating scale, machines' aside. A scale with too "
+    "few decisions for a threshold has no rows; verdict_statistics says so.",
     (
         PAPER_ID,
         COLLECTION,
@@ -56,8 +56,7 @@ def decision_margins(inputs: Inputs) -> Built:
     decided = inputs.frame(f"""
         SELECT paper_id, collection, scale, outcome, outcome = 'accepted' AS accepted, mean, scores
         FROM paper_scores JOIN papers USING (paper_id)
-        WHERE role = 'rating' AND {IS_DECIDED}
-        ORDER BY collection, scale, paper_id""")
+        WHERE {IS_PANEL_RATING} AND {IS_DECIDED}""")
     scales = map(margins, decided.partition_by("collection", "scale"))
     found = [rows.select(DECISION_MARGINS.column_names) for rows in scales if rows is not None]
     return {DECISION_MARGINS: pl.concat([DECISION_MARGINS.frame(), *found])}

@@ -70,7 +70,7 @@ _PAIRS = f"""
                mean < middle AS is_flawed
         FROM paper_scores JOIN middles USING (scale) WHERE role = 'correctness'
         UNION ALL
-        SELECT p.paper_id, collection, collection || ' correctness_risk', correctness_risk,
+        SELECT p.paper_id, collection, collection || ': correctness_risk', correctness_risk,
                list_position(['high', 'medium', 'low'], correctness_risk), NULL, correctness_risk,
                correctness_risk = 'high'
         FROM pith_reviews p JOIN reviews USING (review_id) WHERE correctness_risk IS NOT NULL
@@ -97,5 +97,5 @@ def novelty_correctness(_: Inputs) -> Built:
             SELECT {column}, correctness_band_low, correctness_band, count(*) AS n,
                    sum(count(*)) OVER (PARTITION BY {column}) AS total
             FROM ({_PAIRS}) GROUP BY {column}, correctness_band_low, correctness_band"""),
-        NOVEL_BUT_FLAWED: f"FROM ({_PAIRS}) WHERE is_novel AND is_flawed ORDER BY ALL",
+        NOVEL_BUT_FLAWED: f"FROM ({_PAIRS}) WHERE is_novel AND is_flawed",
     }

@@ -17,6 +17,7 @@ PAPER_SCORES = Table(
         SCALE,
         Column("name", "VARCHAR", "The source's field name, in lower case."),
         Column("role", "VARCHAR", "What the scale measures, as in scores.role."),
+        Column("reviewer_kind", "VARCHAR", "human or machine, if all the scale's reviews say so."),
         count("reviews", "The reviews that give this score.", ("scores.review_id",)),
         Column("mean", "DOUBLE", "Their mean score.", required=True, lineage=_VALUE),
         Column("sd", "DOUBLE", "Its sample standard deviation; NULL for one.", lineage=_VALUE),
@@ -28,21 +29,18 @@ PAPER_SCORES = Table(
 
 # The mean is taken of the sorted list and rounded, so that equal panels tie exactly.
 _MEANS = """
-    SELECT paper_id, collection, scale,
-           min(min(name)) OVER one_scale AS name, min(min(role)) OVER one_scale AS role,
-           count(*) AS reviews, list_sort(list(value)) AS scores
-    FROM scores JOIN reviews USING (review_id)
-    WHERE on_scale
-    GROUP BY paper_id, collection, scale
-    WINDOW one_scale AS (PARTITION BY collection, scale)"""
-
-paper_scores = query(
-    PAPER_SCORES,
-    (REVIEWS, SCORES),
-    with_bands(
-        f"""SELECT *, round(list_avg(scores), 12) AS mean, list_stddev_samp(scores) AS sd
-            FROM ({_MEANS})""",
-        "mean",
+    WITH given AS (FROM scores JOIN reviews USING (review_id) WHERE on_scale),
+    scales AS (
+        SELECT collection, scale, min(name) AS name, min(role) AS role,
+               CASE WHEN count(DISTINCT coalesce(reviewer_kind, '')) = 1
+                    THEN min(reviewer_kind) END AS reviewer_kind
+        FROM given GROUP BY collection, scale
+    ),
+    panels AS (
+        SELECT paper_id, collection, scale, count(*) AS reviews, list_sort(list(value)) AS scores
+        FROM given GROUP BY ALL
     )
-    + " ORDER BY collection, scale, paper_id",
-)
+    SELECT *, round(list_avg(scores), 12) AS mean, list_stddev_samp(scores) AS sd
+    FROM panels JOIN scales USING (collection, scale)"""
+
+paper_scores = query(PAPER_SCORES, (REVIEWS, SCORES), with_bands(_MEANS, "mean"))

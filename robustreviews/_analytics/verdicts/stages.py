@@ -67,5 +67,5 @@ stage_verdicts = query(
         FROM said
     )
     SELECT *, CASE WHEN list_count({_REJECTS}) > 1 THEN list_unique({_REJECTS}) = 1 END AS unanimous
-    FROM judged ORDER BY review_id""",
+    FROM judged""",
 )

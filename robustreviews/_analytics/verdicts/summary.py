@@ -69,4 +69,4 @@ def verdict_statistics(inputs: Inputs) -> Built:
                 estimator = getattr(estimators, function)
                 result = estimate(estimator, group, comparison.columns, comparison.classes)
                 found.append((collection, statistic, subject, versus, *result))
-    return {VERDICT_STATISTICS: VERDICT_STATISTICS.frame(found).sort(VERDICT_STATISTICS.key)}
+    return {VERDICT_STATISTICS: VERDICT_STATISTICS.frame(found)}

@@ -9,19 +9,18 @@ from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._analytics.verdicts.stages import STAGE_VERDICTS
 from robustreviews._analytics.verdicts.summary import VERDICT_STATISTICS
 from robustreviews._report import charts
-from robustreviews._report.blocks import Chart, Content, Listing, Page, paper_link
+from robustreviews._report.blocks import Chart, Content, Listing, Page, largest, paper_link
 from robustreviews._report.pages import statistics
-from robustreviews._report.pages.verdicts import MOST_SCALES
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader
-from robustreviews._report.wording import counted, number, percent
+from robustreviews._report.wording import band, counted, number, percent
 from robustreviews._schema.reviews import PAPERS
 
 
 def _build(reader: Reader) -> Content:
-    reliability = statistics.plot(
+    reliability = statistics.plots(
         reader,
-        "Agreement between reviewers of the same paper, by score",
+        "agreement between a paper's reviewers",
         "reliability",
         "Intraclass correlation, ICC(1)",
         0,
@@ -57,7 +56,7 @@ def _build(reader: Reader) -> Content:
             ),
             answer(
                 7,
-                [*_flip_curves(reader), flips],
+                [flips, *_flip_curves(reader)],
                 when_empty="This needs a venue's decisions on 30 or more papers with several "
                 "ratings each.",
             ),
@@ -69,7 +68,7 @@ def _build(reader: Reader) -> Content:
             ),
             answer(
                 9,
-                [*_confusion(reader), machines],
+                [machines, *_confusion(reader)],
                 when_empty="This needs a machine's reviews and a venue's, of the same papers.",
             ),
             answer(
@@ -99,13 +98,12 @@ def _split_panels(reader: Reader) -> Listing:
             "Ratings": lambda row: ", ".join(map(number, row["scores"])),
         },
         "The four largest standard deviations of each collection.",
+        wide=True,
     )
 
 
 def _flip_curves(reader: Reader) -> Iterator[Chart]:
-    for scale in reader.query(f"""
-        SELECT collection, scale FROM decision_margins
-        GROUP BY ALL ORDER BY count(*) DESC, scale LIMIT {MOST_SCALES}"""):
+    for scale in reader.query(largest("decision_margins", "collection, scale", "count(*)")):
         rows = reader.query(
             """
             SELECT band, count(*) AS papers, avg(flip_probability) AS chance,
@@ -118,7 +116,7 @@ def _flip_curves(reader: Reader) -> Iterator[Chart]:
             scale=scale["scale"],
         )
         labels = [
-            f"{percent(row['chance'])} · mean rating {row['band']} (n={row['papers']:,})"
+            f"Mean rating {band(row['band'])}: {percent(row['chance'])} (n={row['papers']:,})"
             for row in rows
         ]
         x_axis = charts.axis("Mean chance of crossing", tickformat=".0%", rangemode="tozero")
@@ -130,10 +128,8 @@ def _flip_curves(reader: Reader) -> Iterator[Chart]:
 
 
 def _moves(reader: Reader) -> Iterator[Chart]:
-    for scale in reader.query(f"""
-        SELECT scale FROM score_changes GROUP BY scale
-        HAVING bool_or(role = 'rating') AND bool_or("before" <> "after")
-        ORDER BY sum(n) DESC, scale LIMIT {MOST_SCALES}"""):
+    ratings = largest("score_changes", "collection, scale", "sum(n)", "role = 'rating'")
+    for scale in reader.query(ratings):
         rows = reader.query(
             """
             SELECT "before", "after", n, total, share, ci_low, ci_high
@@ -144,7 +140,7 @@ def _moves(reader: Reader) -> Iterator[Chart]:
         up = sum(row["n"] for row in rows if row["after"] > row["before"])
         down = sum(row["n"] for row in rows if row["after"] < row["before"])
         yield Chart(
-            f"{scale['scale']}: first and current score of edited reviews",
+            f"{scale['collection']}: first and current rating of edited reviews",
             rows,
             charts.share_grid(
                 rows, ("before", "First score"), ("after", "Current score"), charts.cell_count
@@ -169,9 +165,7 @@ def _moved_scales(reader: Reader) -> Listing:
 
 
 def _confusion(reader: Reader) -> Iterator[Chart]:
-    for found in reader.query(f"""
-        SELECT collection FROM verdict_outcomes
-        GROUP BY collection ORDER BY sum(n) DESC, collection LIMIT {MOST_SCALES}"""):
+    for found in reader.query(largest("verdict_outcomes", "collection", "sum(n)")):
         rows = reader.query(
             """
             SELECT verdict, outcome, n, total, share, ci_low, ci_high

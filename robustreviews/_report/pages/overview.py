@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from robustreviews._analytics.verdicts.acceptance import ACCEPTANCE_RATES
 from robustreviews._analytics.verdicts.novelty import VERDICT_NOVELTY
 from robustreviews._report import evidence
 from robustreviews._report.blocks import Content, Page, Section
-from robustreviews._report.pages.verdicts import acceptance_curves, verdicts_by_novelty
+from robustreviews._report.pages.verdicts import novelty_charts
 from robustreviews._report.questions import QUESTIONS
 from robustreviews._report.reader import Reader, Row
 from robustreviews._report.wording import counted, words
@@ -34,10 +34,7 @@ def _build(reader: Reader) -> Content:
         SELECT (SELECT count(*) FROM papers) AS papers, (SELECT count(*) FROM reviews) AS reviews,
                (SELECT count(*) FROM rejected_records) AS set_aside""")
     size = f"{counted(totals['papers'], 'paper')} and {counted(totals['reviews'], 'review')}"
-    novelty = chain(
-        acceptance_curves(reader, "role = 'novelty'", 1), verdicts_by_novelty(reader, 2)
-    )
-    charts = list(islice(novelty, 2))
+    charts = list(islice((chart for chart in novelty_charts(reader) if chart.source), 2))
     return Content(
         [Section("novelty", "Verdict versus novelty", charts, "")] if charts else [],
         {

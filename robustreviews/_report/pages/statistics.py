@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from robustreviews._report import charts
-from robustreviews._report.blocks import Block, Cell, Chart, Listing
-from robustreviews._report.reader import Reader, Result, Row
-from robustreviews._report.wording import number, percent
+from robustreviews._report.blocks import MOST_CHARTS, Block, Cell, Chart, Listing
+from robustreviews._report.reader import Reader, Row
+from robustreviews._report.wording import number, score_name
 
 _NAMES = {
     "acceptance_auc": "AUC for acceptance",
@@ -32,36 +32,50 @@ def listing(reader: Reader, title: str, names: Sequence[str], note: str = "") ->
         "Estimate (95% interval)": _estimate,
         "Papers": "papers",
     }
-    return Listing(title, _rows(reader, names), columns, note, wide=True)
-
-
-def plot(
-    reader: Reader, title: str, name: str, x_title: str, chance: float, note: str
-) -> list[Block]:
-    """One statistic across scales, or the reasons why there is none."""
-    rows = _rows(reader, [name], " AND estimate IS NOT NULL")
-    if not rows:
-        return [listing(reader, title, [name])]
-    labels = [f"{row['estimate']:.3f} · {row['subject']} (n={row['papers']:,})" for row in rows]
-    x_axis = charts.axis(x_title, range=[min(chance, *rows.column("ci_low")) - 0.03, 1.01])
-    return [
-        Chart(title, rows, charts.intervals(rows.rows, labels, "estimate", x_axis, chance), note)
-    ]
-
-
-def _rows(reader: Reader, names: Sequence[str], condition: str = "") -> Result:
-    return reader.query(f"""
+    rows = reader.query(f"""
         SELECT collection, statistic, subject, versus, papers, estimate, ci_low, ci_high, note
         FROM verdict_statistics
-        WHERE statistic IN ({", ".join(f"'{name}'" for name in names)}){condition}
+        WHERE statistic IN ({", ".join(f"'{name}'" for name in names)})
         ORDER BY max(papers) OVER (PARTITION BY collection) DESC, collection,
-                 {"estimate DESC, subject" if len(names) == 1 else "subject, versus, statistic"}
+                 subject, versus, statistic
         LIMIT 24""")
+    return Listing(title, rows, columns, note, wide=True)
+
+
+def plots(
+    reader: Reader, title: str, name: str, x_title: str, chance: float, note: str
+) -> list[Block]:
+    """One statistic for each score of each collection, or the reasons why there is none."""
+    collections = reader.query(
+        f"""
+        SELECT collection FROM verdict_statistics WHERE statistic = $name AND estimate IS NOT NULL
+        GROUP BY collection ORDER BY max(papers) DESC, collection LIMIT {MOST_CHARTS}""",
+        name=name,
+    )
+    found: list[Block] = []
+    for collection in collections.column("collection"):
+        rows = reader.query(
+            """
+            SELECT subject, papers, estimate, ci_low, ci_high
+            FROM verdict_statistics
+            WHERE statistic = $name AND collection = $collection AND estimate IS NOT NULL
+            ORDER BY estimate DESC, subject LIMIT 12""",
+            name=name,
+            collection=collection,
+        )
+        labels = [
+            f"{score_name(row['subject'])}: {row['estimate']:.3f} (n={row['papers']:,})"
+            for row in rows
+        ]
+        x_axis = charts.axis(x_title, range=[min(chance, *rows.column("ci_low")) - 0.03, 1.01])
+        figure = charts.intervals(rows.rows, labels, "estimate", x_axis, chance)
+        found.append(Chart(f"{collection}: {title}", rows, figure, note))
+    return found or [listing(reader, title.capitalize(), [name])]
 
 
 def _compared(row: Row) -> str:
     if row["statistic"] == "score_spearman":
-        return f"{row['subject']} and {row['versus']}"
+        return f"{row['subject']}, against {row['versus']}"
     if row["statistic"].startswith("stage_"):
         return f"The {row['subject']} and the {row['versus']}"
     return str(row["collection"] if row["subject"] == "verdict" else row["subject"])
@@ -70,6 +84,9 @@ def _compared(row: Row) -> str:
 def _estimate(row: Row) -> str:
     if row["estimate"] is None:
         return str(row["note"])
-    show = percent if row["statistic"] in _SHARES else number
-    interval = f"({show(row['ci_low'])} to {show(row['ci_high'])})"
-    return f"{show(row['estimate'])} {interval} {row['note'] or ''}"
+    style = ".1%" if row["statistic"] in _SHARES else ".2f"
+    value, low, high = (
+        format(row[key], style).replace("-", "−") if abs(row[key]) < 1000 else number(row[key])
+        for key in ("estimate", "ci_low", "ci_high")
+    )
+    return f"{value} ({low} to {high}) {row['note'] or ''}".strip()

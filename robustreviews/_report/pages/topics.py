@@ -10,7 +10,16 @@ from robustreviews._analytics.topics.tables import (
     PAPER_CLUSTERS,
 )
 from robustreviews._report import charts
-from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, Section, paper_link
+from robustreviews._report.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Content,
+    Listing,
+    Page,
+    Section,
+    paper_link,
+)
 from robustreviews._report.maps import Node, network, topic_map
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader, Result
@@ -75,7 +84,9 @@ def _clusters(reader: Reader) -> list[Block]:
             {
                 "Topic": lambda row: f"{row['cluster_id']}. {row['label']}",
                 "Papers": "size",
-                "Stability": lambda row: row["stability"] and round(row["stability"], 2),
+                "Stability": lambda row: (
+                    row["stability"] and Cell(f"{row['stability']:.2f}", numeric=True)
+                ),
                 "Top terms": lambda row: ", ".join(row["terms"]),
                 "Most typical paper": paper_link,
             },
@@ -189,7 +200,7 @@ def _scores(reader: Reader) -> list[Chart]:
         x_axis = charts.axis("Mean score of the topic's papers")
         found.append(
             Chart(
-                f"{scale['scale']}: mean score by topic",
+                f"{scale['scale']}, by topic",
                 rows,
                 charts.intervals(rows.rows, labels, "mean", x_axis, scale["overall"]),
                 f"The dashed line is the mean over all topics. {_BY_CHANCE}",

@@ -11,27 +11,22 @@ from robustreviews._analytics.verdicts.flaws import NOVEL_BUT_FLAWED, NOVELTY_CO
 from robustreviews._analytics.verdicts.novelty import VERDICT_NOVELTY
 from robustreviews._analytics.verdicts.summary import VERDICT_STATISTICS
 from robustreviews._report import charts
-from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, paper_link
+from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, largest, paper_link
 from robustreviews._report.pages import statistics
 from robustreviews._report.questions import answer
-from robustreviews._report.reader import Reader, Result
-from robustreviews._report.wording import rate
+from robustreviews._report.reader import Reader, Result, Row
+from robustreviews._report.wording import counted, score_name
 from robustreviews._schema.reviews import PAPERS
 
-MOST_SCALES = 6
-"""A chart is drawn for this many scales, the largest. The tables hold them all."""
-
+_HAS_THRESHOLD = "scale IN (SELECT subject FROM verdict_statistics WHERE statistic = 'threshold')"
 _NEEDS_DECISIONS = "This needs ratings and a venue's decisions. Pith's records have neither."
 
 
 def _build(reader: Reader) -> Content:
-    novelty: list[Block] = [
-        *acceptance_curves(reader, "role IN ('novelty', 'novelty_proxy')", MOST_SCALES),
-        *verdicts_by_novelty(reader, MOST_SCALES),
-    ]
-    novelty += statistics.plot(
+    novelty: list[Block] = [*novelty_charts(reader)]
+    novelty += statistics.plots(
         reader,
-        "How well each score separates accepted from rejected papers",
+        "how well each score predicts acceptance",
         "acceptance_auc",
         "AUC of the paper's mean score",
         0.5,
@@ -47,6 +42,8 @@ def _build(reader: Reader) -> Content:
         "If it added nothing, the AUC would be 0.5 and the odds ratio 1.",
     )
     line = statistics.listing(reader, "The threshold", ["threshold", "defiance_rate"])
+    rated = largest("acceptance_rates", "collection, scale", "sum(total)", _HAS_THRESHOLD)
+    curves = [_acceptance_curve(reader, scale) for scale in reader.query(rated)]
     return Content(
         [
             answer(
@@ -54,9 +51,9 @@ def _build(reader: Reader) -> Content:
                 novelty,
                 when_empty="No loaded review has a novelty score.",
                 intro="Each chart holds one scale of one collection, and either a reviewer's "
-                "verdict or a venue's decision.",
+                "verdict or a venue's decision. Small collections may be left to the tables.",
             ),
-            answer(3, [*_equal_rating(reader), adjusted], when_empty=_NEEDS_DECISIONS),
+            answer(3, [adjusted, *_equal_rating(reader)], when_empty=_NEEDS_DECISIONS),
             answer(
                 4,
                 [*_correctness(reader), _flawed(reader)],
@@ -64,21 +61,18 @@ def _build(reader: Reader) -> Content:
             ),
             answer(
                 5,
-                [
-                    *acceptance_curves(reader, "role = 'rating'", MOST_SCALES),
-                    line,
-                    _defiant(reader),
-                ],
+                [line, *curves, _defiant(reader)],
                 when_empty=_NEEDS_DECISIONS,
             ),
         ]
     )
 
 
-def verdicts_by_novelty(reader: Reader, most: int) -> Iterator[Chart]:
-    for scale in reader.query(f"""
-        SELECT source, collection, scale, basis, bool_or(is_proxy) AS is_proxy FROM verdict_novelty
-        GROUP BY ALL ORDER BY sum(n) DESC, scale, source LIMIT {most}"""):
+def novelty_charts(reader: Reader) -> Iterator[Chart]:
+    """For each scale of novelty: acceptance, if there are decisions, and verdicts or outcomes."""
+    scales = largest("verdict_novelty", "collection, scale, source, basis, is_proxy", "sum(n)")
+    for scale in reader.query(scales):
+        yield _acceptance_curve(reader, scale)
         rows = reader.query(
             """
             SELECT band, verdict, n, total, share, ci_low, ci_high
@@ -89,51 +83,53 @@ def verdicts_by_novelty(reader: Reader, most: int) -> Iterator[Chart]:
             scale=scale["scale"],
             source=scale["source"],
         )
+        name = score_name(scale["scale"])
         proxy = "This form asks for no novelty; another score stands in. " * scale["is_proxy"]
         if scale["basis"] == "reviewer_verdict":
-            title, note = "the reviewer's verdict by novelty", "Bars are 95% intervals."
-            figure = charts.share_curves(rows, scale["scale"], "Share of reviews", "verdict")
+            title, note = f"the reviewer's verdict by {name}", "Bars are 95% intervals."
+            figure = charts.share_curves(
+                rows, f"The review's {name}", "Share of reviews", "verdict"
+            )
         else:
-            title, note = "papers' outcomes by mean novelty", "Point at a bar for its interval."
-            x_title = f"Mean of {scale['scale']}"
+            title, note = f"all outcomes by {name}", "Point at a bar for its interval."
+            x_title = f"The paper's mean {name}"
             figure = charts.stacked_shares(rows, x_title, "Share of papers", "verdict")
         yield Chart(f"{scale['collection']}: {title}", rows, figure, proxy + note)
 
 
-def acceptance_curves(reader: Reader, roles: str, most: int) -> Iterator[Chart]:
-    for scale in reader.query(f"""
-        SELECT collection, scale, role FROM acceptance_rates WHERE {roles}
-        GROUP BY ALL ORDER BY sum(total) DESC, scale LIMIT {most}"""):
-        rows = reader.query(
-            """
-            SELECT band, n, total, share, ci_low, ci_high, withdrawn
-            FROM acceptance_rates
-            WHERE scale = $scale
-            ORDER BY band_low""",
-            scale=scale["scale"],
-        )
-        measured = scale["role"].replace("novelty_proxy", "stand-in for novelty")
-        yield Chart(
-            f"{scale['collection']}: acceptance by mean {measured}",
-            rows,
-            charts.share_curves(rows, f"Mean of {scale['scale']}", "Accepted, of decided papers"),
-            _about_curve(rows),
-        )
+def _acceptance_curve(reader: Reader, scale: Row) -> Chart:
+    rows = reader.query(
+        """
+        SELECT band, n, total, share, ci_low, ci_high, withdrawn
+        FROM acceptance_rates
+        WHERE scale = $scale
+        ORDER BY band_low""",
+        scale=scale["scale"],
+    )
+    name = score_name(scale["scale"])
+    return Chart(
+        f"{scale['collection']}: the venue's acceptance by {name}",
+        rows,
+        charts.share_curves(rows, f"The paper's mean {name}", "Accepted, of decided papers"),
+        _about_curve(rows),
+    )
 
 
 def _about_curve(rows: Result) -> str:
-    note = f"From {rate(rows.rows[0])} to {rate(rows.rows[-1])}." if len(rows) > 1 else ""
+    note = "Bars are 95% intervals."
     if withdrawn := sum(rows.column("withdrawn")):
-        note += f" Leaving out {withdrawn:,} withdrawn raises these rates."
+        note += f" Leaving out {counted(withdrawn, 'withdrawn paper')} raises these rates."
     if sum(rows.column("n")) > 0.9 * sum(rows.column("total")):
         note += " Few rejections are loaded, so these are not the venue's acceptance rates."
     return note
 
 
 def _equal_rating(reader: Reader) -> Iterator[Chart]:
-    for pair in reader.query(f"""
-        SELECT collection, rating_scale, novelty_scale FROM acceptance_at_equal_rating
-        GROUP BY ALL ORDER BY sum(total) DESC, rating_scale, novelty_scale LIMIT {MOST_SCALES}"""):
+    for pair in reader.query(
+        largest(
+            "acceptance_at_equal_rating", "collection, rating_scale, novelty_scale", "sum(total)"
+        )
+    ):
         rows = reader.query(
             """
             SELECT rating_band, rating_band_low, novelty_band, novelty_band_low,
@@ -148,7 +144,7 @@ def _equal_rating(reader: Reader) -> Iterator[Chart]:
             rows,
             charts.share_grid(
                 rows,
-                ("novelty_band", f"Mean of {pair['novelty_scale']}"),
+                ("novelty_band", f"Mean {score_name(pair['novelty_scale'])}"),
                 ("rating_band", "Mean rating"),
                 charts.cell_fraction,
             ),
@@ -157,9 +153,9 @@ def _equal_rating(reader: Reader) -> Iterator[Chart]:
 
 
 def _correctness(reader: Reader) -> Iterator[Chart]:
-    for pair in reader.query(f"""
-        SELECT collection, novelty_scale, correctness_scale FROM novelty_correctness
-        GROUP BY ALL ORDER BY sum(n) DESC, novelty_scale, correctness_scale LIMIT {MOST_SCALES}"""):
+    for pair in reader.query(
+        largest("novelty_correctness", "collection, novelty_scale, correctness_scale", "sum(n)")
+    ):
         rows = reader.query(
             """
             SELECT novelty_band, novelty_band_low, correctness_band, correctness_band_low,
@@ -174,8 +170,8 @@ def _correctness(reader: Reader) -> Iterator[Chart]:
             rows,
             charts.share_grid(
                 rows,
-                ("novelty_band", pair["novelty_scale"]),
-                ("correctness_band", pair["correctness_scale"]),
+                ("novelty_band", score_name(pair["novelty_scale"]).capitalize()),
+                ("correctness_band", score_name(pair["correctness_scale"]).capitalize()),
                 charts.cell_count,
             ),
             "Colour is the share of the column. Novel but doubtful papers are at the lower right.",

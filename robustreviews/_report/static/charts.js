@@ -7,7 +7,11 @@ const charts = (() => {
   const AXIS = {
     automargin: true,
     gridcolor: "#e6e9ee",
+    linecolor: "#c5ccd6",
+    tickcolor: "#c5ccd6",
+    zerolinecolor: "#c5ccd6",
     zeroline: false,
+    ticklabelstandoff: 3,
     title: { standoff: 10, font: { size: 12, color: "#5b6675" } },
   };
   const BASE = { font: FONT, xaxis: AXIS, yaxis: AXIS, hoverlabel: { bgcolor: "white", font: FONT, align: "left" } };
@@ -43,10 +47,11 @@ const charts = (() => {
   function thinLabels(plot) {
     const frame = plot.getBoundingClientRect();
     const kept = [];
+    const gap = plot.layout.meta.links ? 9 : 1; // In a network, labels must leave the nodes visible.
     for (const label of plot.querySelectorAll(".annotation")) {
       const box = label.getBoundingClientRect();
       const covers = (other) =>
-        box.left < other.right + 2 && box.right > other.left - 2 && box.top < other.bottom && box.bottom > other.top;
+        box.left < other.right + gap && box.right > other.left - gap && box.top < other.bottom + gap && box.bottom > other.top - gap;
       const hidden = box.left < frame.left || box.right > frame.right || kept.some(covers);
       label.style.visibility = hidden ? "hidden" : "";
       if (!hidden) kept.push(box);
