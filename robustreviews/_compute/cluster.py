@@ -122,12 +122,15 @@ def _scale(cluster: Any, workers: int) -> None:
 
 def _serve(connection: Connection) -> None:
     settings: ComputeSettings = connection.recv()
+    # It would log, with a traceback, the refusal that the driver reports.
+    logging.getLogger("tornado.application").disabled = True
+    cluster = None
     try:
-        with (_local_cluster if settings.kind == "dask" else _named_cluster)(settings) as cluster:
-            if settings.kind == "cluster" and (settings.workers or not cluster.plan):
-                _scale(cluster, settings.workers or 1)
-            connection.send((cluster.scheduler_address, getattr(cluster, "security", None)))
-            connection.poll(None)
+        cluster = (_local_cluster if settings.kind == "dask" else _named_cluster)(settings)
+        if settings.kind == "cluster" and (settings.workers or not cluster.plan):
+            _scale(cluster, settings.workers or 1)
+        connection.send((cluster.scheduler_address, getattr(cluster, "security", None)))
+        connection.poll(None)
     except UserError as error:
         connection.send(error)
     except Exception as error:
@@ -135,6 +138,10 @@ def _serve(connection: Connection) -> None:
         root = root_cause(error)
         cause = textwrap.shorten(f"{type(root).__name__}: {root}", 500)
         connection.send(UserError(f"the cluster {settings.backend} did not start: {cause}"))
+    finally:
+        if cluster is not None:
+            with suppress(AssertionError):  # Dask's, about a job that was never submitted.
+                cluster.close()
 
 
 if __name__ == "__main__":

@@ -19,13 +19,14 @@ from robustreviews._compute.dask_access import client_security, why_unreachable
 from robustreviews._compute.dask_link import Link
 from robustreviews._compute.jobs import Backend, Job, Report, Worker, WorkerLost
 from robustreviews._config.compute import ComputeSettings
-from robustreviews._errors import UserError
+from robustreviews._errors import UserError, first_line
 from robustreviews.falsify import Data
 from robustreviews.falsify._code import Code
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 _CLOSE_SECONDS = 2
+_PARALLEL_COPIES = 8
 _HANDSHAKE_SECONDS = 3
 
 
@@ -63,6 +64,7 @@ class _DaskBackend:
         self._ready = threading.Event()
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
+        self._sending = asyncio.Semaphore(_PARALLEL_COPIES)
 
     @contextmanager
     def connected(self, security: Security | None) -> Iterator[None]:
@@ -95,9 +97,15 @@ class _DaskBackend:
 
     def _call(self, worker: Worker, call: Callable[[Link], Coroutine[Any, Any, _T]]) -> Future[_T]:
         async def attempt() -> _T:
-            with suppress(WorkerLost):
+            try:
                 if link := self._links.get(worker):
                     return await call(link)
+            except WorkerLost:
+                pass
+            except UserError:
+                raise
+            except Exception as error:
+                raise UserError(f"worker {worker.name} failed: {first_line(error)}") from error
             # A worker that fails a call joins afresh, if the scheduler goes on listing it.
             member = self._members.get(worker.name)
             if member and member.worker is worker:
@@ -185,14 +193,15 @@ class _DaskBackend:
             self._members.pop(address).leave()
         for turn, (address, info) in enumerate(listed.items()):
             member = self._members.setdefault(address, _Member(info["last_seen"], now))
-            if member.heartbeat != info["last_seen"]:
+            # One that is paused or retiring starts no task, so it is as good as silent.
+            if member.heartbeat != info["last_seen"] and info["status"] == "running":
                 member.heartbeat, member.heard = info["last_seen"], now
             if now - member.heard > self._settings.silence_seconds:
                 if member.worker:
                     _log.warning("Worker %s is silent; its trials will run elsewhere", address)
                 member.leave()
             elif member.link is None:
-                member.link = Link(client, address)
+                member.link = Link(client, address, self._sending)
                 member.joining = asyncio.create_task(self._join(member, member.link, info, turn))
         self._publish()
 

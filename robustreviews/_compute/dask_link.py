@@ -37,7 +37,9 @@ def _call(function: Any, *arguments: Any) -> tuple[Any, ...]:
 class Link:
     """Pins tasks to one worker, since only checked workers with the right files may have them."""
 
-    def __init__(self, client: Client, address: str) -> None:
+    def __init__(self, client: Client, address: str, sending: asyncio.Semaphore) -> None:
+        """`sending` is shared by all links, and bounds the pieces of files in memory."""
+        self._sending = sending
         self._client = client
         self.address = address
         self._lease_key = f"robustreviews-lease-{uuid.uuid4().hex}"
@@ -92,10 +94,7 @@ class Link:
             except OSError as error:
                 reason = f"cannot copy {parcel.path} to worker {self.address}: {first_line(error)}"
                 return Report(self.address, error=reason)
-        try:
-            report: Report = await self._task(dask_worker.run, job)
-        except OSError as error:
-            raise UserError(f"worker {self.address} cannot start a process: {error}") from None
+        report: Report = await self._task(dask_worker.run, job)
         report.worker = f"{self.address}/{report.worker.rpartition(':')[2]}"
         return report
 
@@ -110,8 +109,9 @@ class Link:
         if await self._task(dask_worker.find, digest, path, isinstance(parcel, Code)):
             return
         parts = _parts(parcel)
-        while (pieces := await asyncio.to_thread(next, parts, None)) is not None:
-            await self._task(dask_worker.write, digest, pieces, path.is_dir())
+        async with self._sending:
+            while (pieces := await asyncio.to_thread(next, parts, None)) is not None:
+                await self._task(dask_worker.write, digest, pieces, path.is_dir())
 
     async def _ask(self, function: Any, *arguments: Any) -> Any:
         """Call a quick function at once, even while all the worker's threads are busy."""

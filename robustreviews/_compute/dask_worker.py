@@ -41,6 +41,11 @@ class _Session:
         self.paths: dict[str, Path] = {}
         threading.Thread(target=self._end_with_lease, daemon=True).start()
 
+    def path(self, digest: str) -> Path:
+        if digest not in self.paths:  # The worker was restarted under its old address.
+            raise LeaseEnded
+        return self.paths[digest]
+
     def wanted(self, key: Any) -> bool:
         """Whether a client still waits for this task. Dask itself never stops a running one."""
         task = self._worker.state.tasks.get(key)
@@ -96,7 +101,7 @@ def find(lease: str, digest: str, path: Path, is_code: bool) -> bool:
 
 def write(lease: str, digest: str, pieces: list[tuple[str, bytes]], is_folder: bool) -> None:
     """Append to the files of something that `find` did not find."""
-    root = _session(lease).paths[digest]
+    root = _session(lease).path(digest)
     (root if is_folder else root.parent).mkdir(parents=True, exist_ok=True)
     for name, content in pieces:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -106,6 +111,6 @@ def write(lease: str, digest: str, pieces: list[tuple[str, bytes]], is_folder: b
 
 def run(lease: str, job: Job) -> Report:
     session, key = _session(lease), thread_state.key
-    code = replace(job.code, path=session.paths.get(job.code.digest, job.code.path))
-    job = replace(job, code=code, data={digest: session.paths[digest] for digest in job.data})
+    code = replace(job.code, path=session.path(job.code.digest)) if job.code.shipped else job.code
+    job = replace(job, code=code, data={digest: session.path(digest) for digest in job.data})
     return session.supervisor.run(job, lambda: not session.wanted(key))

@@ -1,7 +1,6 @@
 """Builds batches of the trials in `plugin.py`, and reads a pool's results."""
 
 import json
-import time
 from pathlib import Path
 
 import psutil
@@ -77,14 +76,6 @@ def disturbed(pool, disturb):
     assert not disturb
     assert not failures(results)
     return metrics(results)
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return value
 
 
 def is_running(pid):

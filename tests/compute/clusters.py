@@ -11,7 +11,7 @@ import psutil
 from distributed import Client
 
 from robustreviews._config.compute import ComputeSettings
-from tests.compute.batches import wait_until
+from tests.support import wait_until
 
 
 def free_port():

@@ -8,9 +8,9 @@ import sys
 import psutil
 import pytest
 
-from tests.compute.batches import is_running, wait_until
+from tests.compute.batches import is_running
 from tests.compute.clusters import kill_tree
-from tests.conftest import ROOT
+from tests.support import ROOT, wait_until
 
 DRIVER = """
 import signal, sys

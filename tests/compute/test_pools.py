@@ -20,8 +20,8 @@ from tests.compute.batches import (
     metrics,
     run,
     values,
-    wait_until,
 )
+from tests.support import wait_until
 
 
 @pytest.fixture(scope="module", params=["local", "dask"])

@@ -24,10 +24,9 @@ from tests.compute.batches import (
     run,
     undisturbed,
     values,
-    wait_until,
 )
 from tests.compute.clusters import Cluster, kill_tree
-from tests.conftest import ROOT
+from tests.support import ROOT, wait_until
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("REAL_CLUSTERS"),
@@ -127,6 +126,8 @@ def slurm_says(*command):
 @pytest.fixture
 def slurm(head, tmp_path, monkeypatch):
     """One node, in a namespace that has only loopback. Gives the cluster class's options."""
+    # Slurm resolves no address on a host whose only one is 127.0.0.1.
+    ip("addr add 127.0.0.2/8 dev lo")
     host = socket.gethostname().partition(".")[0]
     (tmp_path / "slurm.conf").write_text(SLURM.format(host=host, folder=tmp_path))
     (tmp_path / "munge.key").write_bytes(os.urandom(128))

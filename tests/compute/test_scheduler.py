@@ -24,9 +24,9 @@ from tests.compute.batches import (
     run,
     undisturbed,
     values,
-    wait_until,
 )
 from tests.compute.clusters import free_port
+from tests.support import wait_until
 
 
 def refusal(settings):
