@@ -80,9 +80,8 @@ def main() -> None:
     for case in CASES:
         rate = error_rate(case, 20_000)
         promised = f"{case.promised:.1%}" if case.promised else "none"
-        print(
-            f"| {case.name} | {promised} | {rate.estimate:.2%} | {rate.low:.2%} to {rate.high:.2%} |"
-        )
+        interval = f"{rate.low:.2%} to {rate.high:.2%}"
+        print(f"| {case.name} | {promised} | {rate.estimate:.2%} | {interval} |")
 
 
 if __name__ == "__main__":

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from robustreviews._analytics import citations, evidence, reviews, topics, verdicts
 from robustreviews._config import Settings
-from robustreviews._schema import Derivation, Table, evidence
+from robustreviews._schema import Derivation, Table
+from robustreviews._schema.evidence import EVIDENCE_TABLES
+from robustreviews._schema.loading import STORED_TABLES
 from robustreviews._warehouse import Snapshot, Transaction
 from robustreviews._warehouse.manifest import fingerprint
 from robustreviews.falsify._code import module_path, source_digest
@@ -19,18 +20,13 @@ from robustreviews.falsify._code import module_path, source_digest
 if TYPE_CHECKING:
     import polars as pl
 
-_SUBJECTS = ("reviews", "verdicts", "citations", "topics", "evidence")
+_SUBJECTS = (reviews, verdicts, citations, topics, evidence)
 
 
 @cache
 def derivations() -> tuple[Derivation, ...]:
     """Every derivation, each after those that make its inputs."""
-    found = []
-    for name in _SUBJECTS:
-        try:
-            found += importlib.import_module(f"robustreviews._analytics.{name}").DERIVATIONS
-        except (ModuleNotFoundError, AttributeError):
-            continue
+    found = [step for subject in _SUBJECTS for step in subject.DERIVATIONS]
     maker = {table.name: step for step in found for table in step.outputs}
     graph = {s.name: [maker[t.name].name for t in s.inputs if t.name in maker] for s in found}
     return tuple(maker[name] for name in TopologicalSorter(graph).static_order())
@@ -39,12 +35,8 @@ def derivations() -> tuple[Derivation, ...]:
 @cache
 def tables() -> dict[str, Table]:
     """Every table, by name."""
-    try:
-        from robustreviews._schema.loading import STORED_TABLES
-    except ImportError:
-        STORED_TABLES = ()
     derived = (table for step in derivations() for table in step.outputs)
-    return {table.name: table for table in (*STORED_TABLES, *evidence.STORED_TABLES, *derived)}
+    return {table.name: table for table in (*STORED_TABLES, *EVIDENCE_TABLES, *derived)}
 
 
 def declare_all(transaction: Transaction) -> None:
@@ -100,7 +92,7 @@ def _recipe(step: Derivation, settings: Settings) -> str:
 @cache
 def _subject_digest(package: str) -> str:
     """A subject's code, with the modules that all subjects share."""
-    shared = sorted(Path(module_path("robustreviews._analytics")).glob("*.py"))
+    shared = sorted(module_path("robustreviews._analytics").glob("*.py"))
     return source_digest(module_path(package), *shared)[:16]
 
 

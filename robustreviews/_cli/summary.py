@@ -26,7 +26,7 @@ def print_findings(store: Store, falsifiers: Sequence[str], *, every_claim: bool
         )
         rows = [_row(f) for (f,) in found if every_claim or f["position"] == 1]
         if rows:
-            print_table(["Check", "Claim", "Outcome", "Measured", "Claimed"], rows, wrap=True)
+            print_table(["Check", "Outcome", "Claim, and what was measured"], rows, prose=True)
             print()
         if len(found) > len(rows):
             print(f"These are the main claims of {len(found)} tested: {_outcomes(snapshot)}.")
@@ -58,17 +58,16 @@ def print_status(store: Store) -> None:
 
 
 def _row(finding: dict[str, Any]) -> list[str]:
-    outcome = finding["outcome"].removeprefix("claim_")
-    measured = _number(finding["estimate"])
+    measured = f"{finding['quantity']} = {_number(finding['estimate'])}"
     if finding["ci_level"]:
-        measured += f" [{_number(finding['ci_low'])}, {_number(finding['ci_high'])}]"
+        low, high = _number(finding["ci_low"]), _number(finding["ci_high"])
+        measured += f" ({finding['ci_level']:.0%} interval {low} to {high})"
+    claimed = f"{_RELATIONS[finding['relation']]} {_number(finding['threshold'])}"
     claim = f"{finding['claimant'].capitalize()}: {finding['claim']}"
     return [
-        f"{finding['paper_id']} {finding['kind']}",
-        claim + _CONCERNS.get(finding["concerns"], ""),
-        outcome + " (smoke)" * (finding["scale"] == "smoke"),
-        f"{finding['quantity']}: {measured}",
-        f"{_RELATIONS[finding['relation']]} {_number(finding['threshold'])}",
+        f"{finding['paper_id']}\n{finding['kind']}",
+        f"{finding['outcome'].removeprefix('claim_')}\n({finding['scale']})",
+        f"{claim}{_CONCERNS.get(finding['concerns'], '')}\n→ {measured}; claimed {claimed}",
     ]
 
 

@@ -25,34 +25,42 @@ def print_result(result: Result, output_format: str) -> None:
         print_table(result.columns, list(result.rows))
 
 
-def print_table(header: list[str], rows: list[Any], *, wrap: bool | None = None) -> None:
-    """Long cells are wrapped to the terminal's width; by default only on a terminal."""
+def print_table(header: list[str], rows: list[Any], *, prose: bool = False) -> None:
+    """A row is one line, except on a terminal or for `prose`, where long cells are wrapped."""
     from tabulate import tabulate
 
     numeric = [
         all(isinstance(row[i], int | float | Decimal | None) for row in rows)
         for i in range(len(header))
     ]
-    cells = [[_text(value) for value in row] for row in [header, *rows]]
-    if sys.stdout.isatty() if wrap is None else wrap:
+    cells = [[_text(value, prose) for value in row] for row in [header, *rows]]
+    if prose or sys.stdout.isatty():
         limit = _widest_column(cells, shutil.get_terminal_size((100, 24)).columns)
-        cells = [[textwrap.fill(cell, limit) for cell in row] for row in cells]
+        cells = [[_wrapped(cell, limit) for cell in row] for row in cells]
     align = ["right" if is_number else "left" for is_number in numeric] if rows else None
     print(tabulate(cells[1:], cells[0], disable_numparse=True, colalign=align))
 
 
 def _widest_column(cells: list[list[str]], available: int) -> int:
-    widths = [max(len(column[0]) + 2, *map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [
+        max(len(column[0]) + 2, *map(len, "\n".join(column).split("\n")))
+        for column in zip(*cells, strict=True)
+    ]
     limit = min(max(widths), available)
     while limit > _NARROWEST_COLUMN and sum(min(w, limit) + 2 for w in widths) > available:
         limit -= 1
     return limit
 
 
-def _text(value: Any) -> str:
+def _wrapped(cell: str, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in cell.split("\n"))
+
+
+def _text(value: Any, keep_lines: bool) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
-    return "" if value is None else printable(" ".join(str(value).split()))
+    text = "" if value is None else str(value)
+    return printable(text if keep_lines else " ".join(text.split()))
 
 
 def _print_json(result: Result) -> None:

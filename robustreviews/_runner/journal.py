@@ -21,6 +21,7 @@ from robustreviews._schema.evidence import TRIALS
 from robustreviews._warehouse import Store, Transaction, files
 
 _ROWS_PER_PART = 50_000
+_STORED = "SELECT trial_id, metrics, seconds FROM trials WHERE falsifier = ? AND code_hash = ?"
 
 
 class Journal:
@@ -39,8 +40,7 @@ class Journal:
             if (row.falsifier, row.code_hash) == (falsifier, code_hash)
         }
         with self._store.read() as snapshot:
-            sql = "SELECT trial_id, metrics, seconds FROM trials WHERE falsifier = ? AND code_hash = ?"
-            stored = snapshot.rows(sql, [falsifier, code_hash])
+            stored = snapshot.rows(_STORED, [falsifier, code_hash])
         return found | {key: Finished(metrics, seconds) for key, metrics, seconds in stored}
 
     def keep(self, trials: Sequence[TrialRow]) -> None:

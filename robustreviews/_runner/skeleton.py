@@ -14,7 +14,9 @@ FROM checks AS c JOIN reviews AS r USING (review_id) JOIN papers AS p ON p.paper
 WHERE $1 IN (c.check_id, c.paper_id || ':' || kind) OR (c.paper_id = $1 AND kind = 'falsifier')
 ORDER BY c.paper_version DESC, c.check_id
 """
-_COMMENTS = "SELECT section, text FROM comments WHERE review_id = ? AND severity = 'major' ORDER BY position"
+_COMMENTS = """
+SELECT section, text FROM comments WHERE review_id = ? AND severity = 'major' ORDER BY position
+"""
 
 _TEMPLATE = Template('''\
 """A falsifier. Until it has a claim, its check counts as not implemented."""

@@ -15,7 +15,7 @@ from robustreviews._warehouse.sql import connect
 from robustreviews._warehouse.store import Store
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, Statement
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,15 @@ def _open(store: Store, snapshot: Snapshot) -> DuckDBPyConnection:
 
 def _require_reading(connection: DuckDBPyConnection, sql: str) -> None:
     """A read-only database would still let COPY write a file, and INSTALL download one."""
-    kinds = [statement.type.name for statement in connection.extract_statements(sql)]
-    if (
-        kinds == ["EXPLAIN"]
-        and (explained := re.sub(r"(?is)^\s*explain(\s+analyze)?", "", sql)) != sql
-    ):
-        _require_reading(connection, explained)
-    elif not kinds or any(kind != "SELECT" for kind in kinds):
+    statements = connection.extract_statements(sql)
+    if not statements or not all(_reads(connection, statement) for statement in statements):
         raise UsageError("only a query that reads is allowed, such as SELECT, FROM or DESCRIBE")
+
+
+def _reads(connection: DuckDBPyConnection, statement: Statement) -> bool:
+    kind, text = statement.type.name, statement.query
+    if kind == "EXPLAIN" and (prefix := re.match(r"(?i)\s*explain(\s+analyze)?", text)):
+        return _reads(connection, connection.extract_statements(text[prefix.end() :])[0])
+    # DuckDB expands any statement that holds a PIVOT into several.
+    pivots = kind == "MULTI" and re.match(r"(?i)[\s(]*(select|from|with|pivot)\b", text)
+    return kind == "SELECT" or bool(pivots)

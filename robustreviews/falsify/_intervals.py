@@ -65,7 +65,8 @@ def proportion(hits: int, n: int, *, level: float = 0.99, comparisons: int = 1) 
 def slope(x: ArrayLike, y: ArrayLike, *, level: float = 0.99, comparisons: int = 1) -> Interval:
     """The least-squares slope of log y against log x, from independent points.
 
-    The error is the HC3 sandwich estimate, since the noise in y usually changes with x.
+    The error is the HC3 sandwich estimate, since the noise in y usually changes with x. Where
+    a few points carry most of that error, Satterthwaite's rule lowers the degrees of freedom.
     """
     with np.errstate(all="ignore"):
         u, v = (np.log(np.asarray(values, dtype=float)) for values in (x, y))
@@ -74,8 +75,9 @@ def slope(x: ArrayLike, y: ArrayLike, *, level: float = 0.99, comparisons: int =
         estimate = float(weights @ v)
         leverage = 1 / u.size + u * weights
         residuals = (v - v.mean() - estimate * u) / (1 - leverage)
-        error = float(np.linalg.norm(weights * residuals))
-    return _t_interval(estimate, error, u.size - 2, level, comparisons)
+        shares = (weights * residuals) ** 2
+        freedom = np.fmin(u.size - 2, 3 * shares.sum() ** 2 / (shares @ shares) - 2)
+    return _t_interval(estimate, math.sqrt(shares.sum()), float(freedom), level, comparisons)
 
 
 def _tail(level: float, comparisons: int) -> float:
@@ -85,12 +87,12 @@ def _tail(level: float, comparisons: int) -> float:
 
 
 def _t_interval(
-    estimate: float, error: float, freedom: int, level: float, comparisons: int
+    estimate: float, error: float, freedom: float, level: float, comparisons: int
 ) -> Interval:
     from scipy.special import stdtrit
 
     tail = _tail(level, comparisons)
-    if freedom < 1 or not math.isfinite(estimate) or not math.isfinite(error):
+    if freedom <= 0 or not math.isfinite(estimate) or not math.isfinite(error):
         return Interval(estimate, -math.inf, math.inf, level)
     margin = float(stdtrit(freedom, 1 - tail)) * error
     return Interval(estimate, estimate - margin, estimate + margin, level)
