@@ -61,7 +61,21 @@ class Listing:
         ]
 
 
-Block: TypeAlias = Chart | Listing
+@dataclass(frozen=True)
+class Statistics:
+    """Rows of verdict_statistics, each as a large number or as the reason why there is none."""
+
+    kind: ClassVar[str] = "statistics"
+    title: str
+    source: Result
+    figures: Sequence[tuple[str, str, str]]
+    """The estimate, its name, and what it rests on."""
+    gaps: Sequence[str]
+    note: str = ""
+    wide: bool = True
+
+
+Block: TypeAlias = Chart | Listing | Statistics
 
 
 @dataclass(frozen=True)

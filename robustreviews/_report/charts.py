@@ -138,10 +138,6 @@ def cell_fraction(row: Row) -> str:
     return f"{row['n']}/{row['total']}"
 
 
-def cell_percent(row: Row) -> str:
-    return percent(row["share"])
-
-
 def bars(
     labels: Sequence[str], counts: Sequence[int], title: str, colours: Sequence[str] = ()
 ) -> Figure:

@@ -18,7 +18,7 @@ QUESTIONS = {
     11: ("topics", "Which topics exist, and how stable are they?"),
     12: ("topics", "Which topics are growing, or scored harshly?"),
     13: ("citations", "Which works does a topic rest on, and which papers share them?"),
-    14: ("falsifiers", "Which checks can run, and which were not attempted?"),
+    14: ("falsifiers", "Which falsifiers can run, and which were not attempted?"),
     15: ("falsifiers", "Did the claim survive, and does that support the verdict?"),
 }
 

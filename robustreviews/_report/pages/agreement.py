@@ -27,26 +27,25 @@ def _build(reader: Reader) -> Content:
         "The share of a score's variance that lies between papers. At 0 reviewers agree no more "
         "than chance; at 1, always.",
     )
-    flips = statistics.listing(
+    flips = statistics.numbers(
         reader,
         "The flip rate",
         ["flip_rate"],
         "Panels are redrawn from a paper's own reviewers, after they have talked, so new "
         "reviewers would probably change more.",
     )
-    machines = statistics.listing(
+    machines = statistics.numbers(
         reader,
         "Agreement with the venue and its reviewers",
         ["decision_agreement", "decision_kappa", "score_spearman"],
         "Kappa and Spearman are 0 at chance and 1 in full agreement.",
     )
-    stages = statistics.listing(
+    stages = statistics.numbers(
         reader,
         "Agreement on whether to reject, by pair of stages",
         ["stage_agreement", "stage_kappa"],
         "The editor is asked only whether the paper deserves a review, which is a lower bar.",
     )
-    estimated = any(row["estimate"] is not None for row in stages.source)
     return Content(
         [
             answer(
@@ -73,11 +72,8 @@ def _build(reader: Reader) -> Content:
             ),
             answer(
                 10,
-                [_stages(reader), *[stages] * estimated],
+                [_stages(reader), stages],
                 when_empty="No Pith review is loaded.",
-                intro=""
-                if estimated
-                else "There are too few papers for a statistic; 30 are needed.",
             ),
         ]
     )

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from robustreviews._analytics.verdicts.acceptance import ACCEPTANCE_RATES
 from robustreviews._analytics.verdicts.novelty import VERDICT_NOVELTY
 from robustreviews._report import evidence
-from robustreviews._report.blocks import Content, Page, Section
+from robustreviews._report.blocks import Content, Listing, Page, Section, paper_link
 from robustreviews._report.pages.verdicts import novelty_charts
 from robustreviews._report.questions import QUESTIONS
 from robustreviews._report.reader import Reader, Row
-from robustreviews._report.wording import counted, words
-from robustreviews._schema.evidence import CHECK_COVERAGE
+from robustreviews._report.wording import OUTCOMES, counted, words
+from robustreviews._schema.evidence import CHECK_COVERAGE, FINDING_HISTORY
 from robustreviews._schema.loading import REFRESHES, REJECTED_RECORDS
 
 _PAPERS_SHOWN = 6
@@ -35,8 +35,12 @@ def _build(reader: Reader) -> Content:
                (SELECT count(*) FROM rejected_records) AS set_aside""")
     size = f"{counted(totals['papers'], 'paper')} and {counted(totals['reviews'], 'review')}"
     charts = list(islice((chart for chart in novelty_charts(reader) if chart.source), 2))
+    sections = (
+        Section("reversals", "Findings that changed", [_reversals(reader)], ""),
+        Section("novelty", "Verdict versus novelty", charts, ""),
+    )
     return Content(
-        [Section("novelty", "Verdict versus novelty", charts, "")] if charts else [],
+        [section for section in sections if section.shown],
         {
             "size": size if findings else "",
             "headline": _headline(findings)
@@ -99,9 +103,11 @@ def _not_run(reader: Reader) -> Tile:
 
 
 def _changed(reader: Reader) -> Tile:
-    latest = reader.query("FROM refreshes ORDER BY refresh_id DESC LIMIT 1").rows
+    latest = reader.query("""
+        FROM refreshes WHERE records_new + records_forgotten > 0
+        ORDER BY refresh_id DESC LIMIT 1""").rows
     if not latest:
-        return Tile("0", "new records", "no file has been read", "sources.html#history")
+        return Tile("0", "new records", "none has been loaded", "sources.html#history")
     last = latest[0]
     when = f"at the last change, {last['started_at']:%Y-%m-%d %H:%M} UTC"
     new, gone = last["records_new"], last["records_forgotten"]
@@ -113,6 +119,27 @@ def _changed(reader: Reader) -> Tile:
     )
 
 
+def _reversals(reader: Reader) -> Listing:
+    return Listing(
+        "Claims whose outcome differs from the run before",
+        reader.query("""
+            SELECT f.paper_id, f.claim, h.outcome AS earlier, f.outcome
+            FROM findings f
+            JOIN finding_history h ON (h.falsifier, h.claim_id) = (f.falsifier, f.claim_id)
+            JOIN falsifier_runs r ON r.run_id = h.run_id
+            WHERE h.run_id <> f.run_id AND r.scale <> 'smoke'
+            QUALIFY h.outcome <> f.outcome AND 1 = row_number() OVER (
+                PARTITION BY f.falsifier, f.claim_id ORDER BY r.requested_at DESC, r.run_id)
+            ORDER BY f.paper_id, f.falsifier, f.position LIMIT 20"""),
+        {
+            "Paper": paper_link,
+            "Claim": "claim",
+            "Before": lambda row: OUTCOMES[row["earlier"]],
+            "Now": lambda row: OUTCOMES[row["outcome"]],
+        },
+    )
+
+
 PAGE = Page(
     "index",
     "Overview",
@@ -120,6 +147,7 @@ PAGE = Page(
     (
         *evidence.INPUTS,
         CHECK_COVERAGE,
+        FINDING_HISTORY,
         REFRESHES,
         REJECTED_RECORDS,
         ACCEPTANCE_RATES,

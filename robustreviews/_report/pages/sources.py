@@ -2,6 +2,7 @@
 
 from pathlib import PurePath
 
+from robustreviews._analytics.reviews.unknowns import UNKNOWN_FIELDS, UNKNOWN_VALUES
 from robustreviews._analytics.verdicts.completeness import COMPLETENESS
 from robustreviews._analytics.verdicts.costs import MODEL_COSTS
 from robustreviews._report import charts
@@ -23,6 +24,7 @@ def _build(reader: Reader) -> Content:
         [
             answer(1, loaded, when_empty="Nothing is loaded. Run “robustreviews refresh PATH”."),
             Section("set-aside", "What was set aside?", _left_out(reader), "Nothing."),
+            Section("unknown", "What was not understood?", [_unknown(reader)], "Nothing."),
             Section("history", "What did each refresh change?", [_history(reader)], "Nothing yet."),
             Section("costs", "What did the models use?", [_costs(reader)], "No call is recorded."),
         ]
@@ -106,6 +108,19 @@ def _left_out(reader: Reader) -> list[Listing]:
     ]
 
 
+def _unknown(reader: Reader) -> Listing:
+    return Listing(
+        "Unknown fields, and unknown words in known fields",
+        reader.query("""
+            SELECT source, field, NULL AS value, records FROM unknown_fields
+            UNION ALL
+            SELECT source, field, value, records FROM unknown_values
+            ORDER BY records DESC, source, field, value LIMIT 50"""),
+        {"Field": "field", "Format": "source", "Word": "value", "Records": "records"},
+        "The 50 most common. Their records were loaded, and raw_records keeps them whole.",
+    )
+
+
 def _file_name(row: Row) -> str:
     """The end of the path: a report is passed on, and the rest describes its author's disk."""
     return "/".join(PurePath(row["file"]).parts[-2:])
@@ -150,6 +165,16 @@ PAGE = Page(
     "sources",
     "Sources",
     "The files behind this report, and what became of each record.",
-    (LOADS, REJECTED_RECORDS, SKIPPED_FILES, REFRESHES, REVIEWS, COMPLETENESS, MODEL_COSTS),
+    (
+        LOADS,
+        REJECTED_RECORDS,
+        SKIPPED_FILES,
+        REFRESHES,
+        REVIEWS,
+        COMPLETENESS,
+        MODEL_COSTS,
+        UNKNOWN_FIELDS,
+        UNKNOWN_VALUES,
+    ),
     _build,
 )

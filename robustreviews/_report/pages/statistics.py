@@ -1,9 +1,9 @@
 """Shows rows of verdict_statistics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from robustreviews._report import charts
-from robustreviews._report.blocks import MOST_CHARTS, Block, Cell, Chart, Listing
+from robustreviews._report.blocks import MOST_CHARTS, Block, Chart, Statistics
 from robustreviews._report.reader import Reader, Row
 from robustreviews._report.wording import number, score_name
 
@@ -25,13 +25,7 @@ _NAMES = {
 _SHARES = ("defiance_rate", "flip_rate", "decision_agreement", "stage_agreement")
 
 
-def listing(reader: Reader, title: str, names: Sequence[str], note: str = "") -> Listing:
-    columns: dict[str, str | Callable[[Row], str | Cell]] = {
-        "Of": _compared,
-        "Statistic": lambda row: _NAMES[row["statistic"]],
-        "Estimate (95% interval)": _estimate,
-        "Papers": "papers",
-    }
+def numbers(reader: Reader, title: str, names: Sequence[str], note: str = "") -> Statistics:
     rows = reader.query(f"""
         SELECT collection, statistic, subject, versus, papers, estimate, ci_low, ci_high, note
         FROM verdict_statistics
@@ -39,7 +33,11 @@ def listing(reader: Reader, title: str, names: Sequence[str], note: str = "") ->
         ORDER BY max(papers) OVER (PARTITION BY collection) DESC, collection,
                  subject, versus, statistic
         LIMIT 24""")
-    return Listing(title, rows, columns, note, wide=True)
+    order = {pair: rank for rank, pair in enumerate(map(_compared, rows))}
+    ordered = sorted(rows, key=lambda row: (order[_compared(row)], names.index(row["statistic"])))
+    figures = [_figure(row) for row in ordered if row["estimate"] is not None]
+    gaps = (f"{row['collection']}: {row['note']}" for row in ordered if row["estimate"] is None)
+    return Statistics(title, rows, figures, list(dict.fromkeys(gaps)), note if figures else "")
 
 
 def plots(
@@ -70,7 +68,7 @@ def plots(
         x_axis = charts.axis(x_title, range=[min(chance, *rows.column("ci_low")) - 0.03, 1.01])
         figure = charts.intervals(rows.rows, labels, "estimate", x_axis, chance)
         found.append(Chart(f"{collection}: {title}", rows, figure, note))
-    return found or [listing(reader, title.capitalize(), [name])]
+    return found or [numbers(reader, title.capitalize(), [name])]
 
 
 def _compared(row: Row) -> str:
@@ -81,12 +79,11 @@ def _compared(row: Row) -> str:
     return str(row["collection"] if row["subject"] == "verdict" else row["subject"])
 
 
-def _estimate(row: Row) -> str:
-    if row["estimate"] is None:
-        return str(row["note"])
+def _figure(row: Row) -> tuple[str, str, str]:
     style = ".1%" if row["statistic"] in _SHARES else ".2f"
     value, low, high = (
         format(row[key], style).replace("-", "−") if abs(row[key]) < 1000 else number(row[key])
         for key in ("estimate", "ci_low", "ci_high")
     )
-    return f"{value} ({low} to {high}) {row['note'] or ''}".strip()
+    basis = f"95% interval {low} to {high}; {row['papers']:,} papers. {_compared(row)}."
+    return value, _NAMES[row["statistic"]], f"{basis} {row['note'] or ''}"

@@ -23,7 +23,7 @@ from robustreviews._report.blocks import (
 from robustreviews._report.maps import Node, network, topic_map
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader, Result
-from robustreviews._report.wording import counted
+from robustreviews._report.wording import counted, percent
 from robustreviews._schema.reviews import KEYWORDS, PAPERS
 
 _LARGEST = "(FROM keyword_clusters ORDER BY size DESC, cluster_id LIMIT 20)"
@@ -99,11 +99,11 @@ def _clusters(reader: Reader) -> list[Block]:
 
 def _years(reader: Reader) -> Chart:
     rows = reader.query(f"""
-        SELECT cluster_id || '. ' || label AS topic, size AS topic_low, year,
+        SELECT cluster_id || '. ' || split_part(label, ',', 1) AS topic, size AS topic_low, year,
                n, total, share, ci_low, ci_high
         FROM cluster_years JOIN {_LARGEST} USING (cluster_id)
-        QUALIFY dense_rank() OVER (ORDER BY year DESC) <= 8
-            AND count(DISTINCT year) OVER () > 1 AND max(total) OVER () >= 30
+        WHERE total >= 30
+        QUALIFY dense_rank() OVER (ORDER BY year DESC) <= 6 AND count(DISTINCT year) OVER () > 1
         ORDER BY size DESC, cluster_id, year""")
     return Chart(
         "Each topic's share of a year's papers",
@@ -112,10 +112,11 @@ def _years(reader: Reader) -> Chart:
             rows,
             ("year", "Year"),
             ("topic", "Topic"),
-            lambda row: f"{charts.cell_percent(row)} ({row['n']:,})",
+            lambda row: f"{percent(row['share'])} ({row['n']:,})",
             top=max(rows.column("share"), default=1),
         ),
-        "The number of papers is in brackets. Point at a cell for its interval.",
+        "The latest years with 30 or more papers. Counts are in brackets; point at a cell for its "
+        "interval.",
         wide=True,
     )
 

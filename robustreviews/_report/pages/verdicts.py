@@ -33,15 +33,15 @@ def _build(reader: Reader) -> Content:
         "The chance that an accepted paper outscores a rejected one. The dashed line is chance.",
     )
     novelty.append(
-        statistics.listing(reader, "Novelty and the reviewer's own verdict", ["verdict_auc"])
+        statistics.numbers(reader, "Novelty and the reviewer's own verdict", ["verdict_auc"])
     )
-    adjusted = statistics.listing(
+    adjusted = statistics.numbers(
         reader,
         "What novelty adds to the rating",
         ["auc_at_equal_rating", "odds_ratio_at_equal_rating"],
         "If it added nothing, the AUC would be 0.5 and the odds ratio 1.",
     )
-    line = statistics.listing(reader, "The threshold", ["threshold", "defiance_rate"])
+    line = statistics.numbers(reader, "The threshold", ["threshold", "defiance_rate"])
     rated = largest("acceptance_rates", "collection, scale", "sum(total)", _HAS_THRESHOLD)
     curves = [_acceptance_curve(reader, scale) for scale in reader.query(rated)]
     return Content(

@@ -61,6 +61,8 @@ const charts = (() => {
   function fitLabels(plot) {
     const edge = plot.getBoundingClientRect().right - 4;
     for (const text of plot.querySelectorAll(".annotation-text")) {
+      text.setAttribute("text-anchor", "start");
+      text.setAttribute("x", 1);
       while (text.getBoundingClientRect().right > edge && text.textContent.length > 8) {
         text.textContent = text.textContent.slice(0, -4) + "…";
       }
@@ -88,6 +90,7 @@ const charts = (() => {
     const touch = matchMedia("(pointer: coarse)").matches;
     const saving = { name: "Save as PNG", icon: Plotly.Icons.camera, click: save };
     delete layout.width;
+    if (meta.zoom) plot.style.minHeight = `${(layout.height = Math.min(layout.height, plot.clientWidth * 1.25))}px`;
     plot.replaceChildren();
     await Plotly.newPlot(
       plot,

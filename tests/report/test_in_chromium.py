@@ -1,0 +1,146 @@
+"""The report as a reader meets it: opened from disk."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from robustreviews._report.pages import PAGES
+from robustreviews._report.wording import paper_url
+from tests.browser import DESKTOP, PHONE, tab
+from tests.report.stores import MARKUP, ODD_ID
+
+SETTLED = "() => !document.querySelector('.plot:not(.drawn), [aria-busy=true], #view > noscript')"
+FAULTS = """() => {
+    const faults = [];
+    if (document.documentElement.scrollWidth > innerWidth) faults.push("wider than the window");
+    for (const card of document.querySelectorAll("figure.chart")) {
+        const title = card.querySelector("h3").textContent;
+        if (!card.querySelector(".xtitle")?.textContent) faults.push(`no axis title: ${title}`);
+        if (!card.querySelector(".point, .hm image")) faults.push(`nothing drawn: ${title}`);
+        if (!card.querySelector(".sql code").textContent) faults.push(`no SQL: ${title}`);
+    }
+    for (const made of document.querySelectorAll("img, main i, [*|href='x.html'], svg a"))
+        faults.push(`markup became ${made.outerHTML}`);
+    return faults;
+}"""
+
+
+@contextmanager
+def reading(browser, store, viewport=DESKTOP):
+    """Gives a function that opens a page. No page may log an error or ask the network."""
+    with tab(browser, viewport) as opened:
+
+        def visit(address):
+            opened.page.goto("about:blank")
+            opened.page.goto(f"{store.layout.report.as_uri()}/{address}")
+            opened.page.wait_for_function(SETTLED)
+            assert opened.page.evaluate(FAULTS) == [], address
+            return opened.page
+
+        yield visit
+        assert (opened.errors, opened.blocked) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "viewport", "charts"),
+    [
+        ("empty", PHONE, 0),
+        ("samples", DESKTOP, 8),
+        ("samples", PHONE, 8),
+        ("venues", DESKTOP, 25),
+        ("venues", PHONE, 25),
+        ("awkward", PHONE, 12),
+    ],
+)
+def test_every_page_draws_without_a_fault(browser, load, name, viewport, charts):
+    with reading(browser, load(name), viewport) as visit:
+        drawn = sum(visit(f"{page.name}.html").locator(".plot.drawn").count() for page in PAGES)
+        visit("paper.html")
+    assert drawn >= charts if charts else drawn == 0
+
+
+def test_search_leads_to_a_paper_with_its_reviews_checks_and_findings(browser, load):
+    with reading(browser, load("samples")) as visit:
+        page = visit("index.html")
+        page.get_by_role("searchbox").fill("https://arxiv.org/abs/2504.19955v1")
+        page.keyboard.press("Enter")
+        page.get_by_role("heading", name="1 paper found").wait_for()
+        page.locator(".results a").click()
+        page.locator(".experiment .plot.drawn").wait_for()
+        text = page.inner_text("main")
+        for expected in (
+            "Reviewer's verdict: REJECT",
+            "Appendix A / Theorem 1",
+            "Simulate the paper's algorithm",
+            "tested on a reduced model",
+            "Plain deviation.",
+            "Works cited",
+        ):
+            assert expected in text
+        page.get_by_role("searchbox").fill("KEYPOINT federated")
+        assert "RAF" in page.locator(".results a").inner_text()
+
+
+def test_search_finds_a_paper_among_thousands(browser, load):
+    store = load("venues")
+    with store.read() as snapshot:
+        [(paper_id, title, reviews)] = snapshot.rows("""
+            SELECT paper_id, title, count(*) FROM papers JOIN reviews USING (paper_id)
+            WHERE year = 2026 AND title SIMILAR TO '[A-Za-z ]{60,120}'
+            GROUP BY ALL ORDER BY paper_id LIMIT 1""")
+    with reading(browser, store, PHONE) as visit:
+        assert visit(f"paper.html?q={title}").locator(".results a").first.inner_text() == title
+        assert visit(paper_url(paper_id)).locator("article.card").count() == reviews
+
+
+def test_a_point_on_the_map_opens_its_paper(browser, load):
+    with reading(browser, load("samples")) as visit:
+        page = visit("topics.html")
+        box = page.locator("#q11 .point").first.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        page.locator(".hovertext").wait_for()
+        page.mouse.down()
+        page.mouse.up()
+        page.get_by_role("heading", name="Reviews", exact=True).wait_for()
+
+
+def test_pointing_at_a_node_lights_up_its_links(browser, load):
+    with reading(browser, load("samples")) as visit:
+        page = visit("citations.html")
+        box = page.locator("#graph .point").first.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        page.wait_for_function("() => document.querySelector('#graph .plot').data[1].x.length")
+        assert page.evaluate("document.querySelector('#graph .plot').data[1].x.length") == 3 * 7
+
+
+def test_a_chart_can_be_saved(browser, load):
+    with reading(browser, load("samples")) as visit:
+        page = visit("verdicts.html")
+        page.locator(".plot").first.hover()
+        with page.expect_download() as download:
+            page.locator("[data-title='Save as PNG']").first.click()
+        assert download.value.path().read_bytes().startswith(b"\x89PNG")
+
+
+def test_markup_stays_text(browser, load):
+    with reading(browser, load("awkward")) as visit:
+        assert visit(paper_url("2601.00002")).inner_text("main").count(MARKUP) >= 8
+        assert MARKUP in visit("paper.html?q=onerror").inner_text(".results")
+        labels = visit("citations.html").locator(".annotation-text").all_text_contents()
+        assert any(label.startswith(MARKUP[:25]) for label in labels)
+        legend = visit("verdicts.html").locator(".legendtext").all_text_contents()
+        assert any(name.startswith(MARKUP[:25].upper()) for name in legend)
+
+
+def test_latex_is_rendered_or_left_as_source(browser, load):
+    with reading(browser, load("awkward")) as visit:
+        summary = visit(paper_url("2601.00001")).locator("p", has_text="Good")
+        assert summary.locator("math msup").count() == summary.locator("math").count() == 1
+        assert summary.locator("code").all_inner_texts() == [r"$\frac{1}{$", r"$\href{x.html}{y}$"]
+        assert "$5 or $6" in summary.inner_text()
+
+
+def test_any_id_finds_its_shard_and_an_unknown_one_is_named(browser, load):
+    with reading(browser, load("awkward")) as visit:
+        assert visit(paper_url(ODD_ID)).inner_text("h1") == f"{MARKUP} 0"
+        assert visit(paper_url("absent")).inner_text("h1") == "No such paper"

@@ -1,0 +1,194 @@
+"""What is written, and when."""
+
+import html
+import json
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import duckdb
+import pytest
+
+from robustreviews import _derive
+from robustreviews._report import INPUTS, files, shards, wording, write_report
+from robustreviews._report.gauge import WIDTH, gauge
+from robustreviews._report.pages import PAGES
+from robustreviews._report.paper_data import PARTS
+from robustreviews._report.previews import findings_svg, preview_svg
+from robustreviews._report.questions import QUESTIONS
+from robustreviews._report.reader import Reader
+from robustreviews._schema.reviews import KEYWORDS
+from robustreviews._warehouse import Store
+from tests.report.stores import MARKUP, SECRET, add_run, reported
+from tests.support import ROOT, refreshed
+
+
+def page_text(store, name):
+    markup = (store.layout.report / f"{name}.html").read_text(encoding="utf-8")
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def stamps(store):
+    folder = store.layout.report
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.stat().st_mtime_ns for path in found}
+
+
+@pytest.fixture
+def fresh(tmp_path, seeds):
+    return reported(refreshed(tmp_path, seeds))
+
+
+def test_the_overview_leads_with_whose_claim_fell_and_on_what(load):
+    text = page_text(load("samples"), "index")
+    assert "Experiments refuted 1 of 2 claims by papers, and 0 of 1 claim by reviewers" in text
+    assert "Refuted The paper's claim tested on a reduced model" in text
+    assert "0.31 measured; claimed at most 0.1" in text
+    assert "5 checks not yet run" in text
+    assert "+3 new records" in text
+    assert "1 record set aside" in page_text(load("awkward"), "index")
+
+
+def test_a_smoke_run_is_no_evidence_and_a_changed_outcome_is_pointed_out(fresh):
+    reported(add_run(fresh, "2504.19955", [{}], scale="smoke"))
+    assert "0 claims refuted" in page_text(fresh, "index")
+    add_run(fresh, "2504.19955", [{"outcome": "inconclusive"}], run_id="run-2", day=2)
+    assert "Findings that changed" not in page_text(reported(fresh), "index")
+    add_run(fresh, "2504.19955", [{}], run_id="run-3", day=3)
+    assert "Plain claim. Inconclusive Refuted" in page_text(reported(fresh), "index")
+
+
+def test_every_question_is_answered_by_some_data_and_has_a_place_without_it(load):
+    for number, (page, _) in QUESTIONS.items():
+        sections = [
+            re.search(rf'<section id="q{number}">.*?</section>', markup, re.DOTALL)[0]
+            for name in ("empty", "samples", "venues")
+            for markup in [(load(name).layout.report / f"{page}.html").read_text(encoding="utf-8")]
+        ]
+        assert 'class="empty"' in sections[0]
+        assert any("<figure" in section for section in sections[1:]), number
+
+
+@pytest.mark.parametrize("name", ["samples", "venues", "awkward"])
+def test_the_sql_that_a_page_shows_runs_on_the_published_database(load, name):
+    layout = load(name).layout
+    pages = "".join(path.read_text(encoding="utf-8") for path in layout.report.glob("*.html"))
+    shown = set(re.findall(r"<summary>SQL</summary><pre><code>(.*?)</code>", pages, re.DOTALL))
+    assert len(shown) > 15
+    with duckdb.connect(layout.database, read_only=True) as database:
+        for sql in map(html.unescape, shown):
+            assert database.execute(sql).fetchall() or "run_trials" in sql, sql
+
+
+def test_confidential_remarks_are_in_the_database_and_in_no_file(load):
+    store = load("awkward")
+    with store.read() as snapshot:
+        assert snapshot.rows("SELECT min(confidential_remarks) FROM pith_reviews") == [(SECRET,)]
+        assert snapshot.rows("SELECT min(confidential_text) FROM confidential_comments") == [
+            (SECRET,)
+        ]
+    for name in stamps(store):
+        assert SECRET.encode() not in (store.layout.report / name).read_bytes(), name
+
+
+@pytest.mark.parametrize("name", ["samples", "venues"])
+def test_each_page_and_part_reads_only_the_tables_that_it_declares(load, name, tmp_path):
+    """Otherwise it would not be rewritten when the other table changed."""
+    assert set(INPUTS) <= set(_derive.tables().values())
+    with load(name).read() as snapshot:
+        for page in PAGES:
+            with snapshot.confined_to(page.inputs):
+                page.build(Reader(snapshot, page.inputs))
+        for part in (part for part in PARTS if part.sql and name == "samples"):
+            with snapshot.confined_to(part.inputs):
+                shards.write_query(Reader(snapshot, part.inputs), part.sql, tmp_path, part.name, 1)
+
+
+def test_only_what_changed_is_written_and_what_is_outdated_goes(fresh):
+    before = stamps(fresh)
+    assert stamps(reported(fresh)) == before
+    after = stamps(reported(add_run(fresh, "2504.19955", [{}])))
+    written = {re.sub(r"-\w+/.*", "", name) for name in after if after[name] != before.get(name)}
+    assert written == {
+        "index.html",
+        "falsifiers.html",
+        "paper.html",
+        "data/coverage",
+        "data/findings",
+    }
+    assert len(after) == len(before)
+
+    with fresh.write() as transaction:
+        transaction.replace(KEYWORDS, KEYWORDS.frame())
+    assert re.search(r"Out of date: .*keyword_clusters", page_text(reported(fresh), "index"))
+
+
+def test_an_interrupted_write_leaves_whole_pages_and_the_next_one_mends_it(fresh, monkeypatch):
+    before = stamps(fresh)
+    add_run(fresh, "2504.19955", [{}])
+
+    def half_written(path, text, **_):
+        path.write_bytes(text[:200].encode())
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.Path, "write_text", half_written)
+        with pytest.raises(OSError, match="No space"):
+            reported(fresh)
+    assert before.items() <= stamps(fresh).items()
+    assert "1 claim refuted" in page_text(reported(fresh), "index")
+    assert len(stamps(fresh)) == len(before)
+
+
+def test_tables_that_were_never_built_read_as_empty(tmp_path):
+    with Store(tmp_path).read() as snapshot:
+        write_report(snapshot, tmp_path / "report")
+        assert [preview_svg(snapshot, table.name) for table in INPUTS] == [None] * len(INPUTS)
+    assert "Nothing is loaded yet" in (tmp_path / "report/index.html").read_text(encoding="utf-8")
+
+
+def test_rows_survive_a_full_buffer(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "_BUFFER_BYTES", 20)
+    shards.write_rows(((n % 3, str(n).encode()) for n in range(100)), tmp_path, "part", 4)
+    for shard, expected in enumerate([range(0, 100, 3), range(1, 100, 3), range(2, 100, 3), []]):
+        rows = re.fullmatch(
+            rf'loaded\("part",{shard},\[\n(.*?),?\]\);\n', (tmp_path / f"{shard}.js").read_text()
+        )
+        assert json.loads(f"[{rows[1]}]") == list(expected)
+
+
+def test_previews_are_small_well_formed_pictures(load):
+    drawn = set()
+    for name in ("samples", "venues", "awkward"):
+        with load(name).read() as snapshot:
+            for table in INPUTS:
+                if svg := preview_svg(snapshot, table.name):
+                    tags = {node.tag.split("}")[1] for node in ElementTree.fromstring(svg).iter()}
+                    assert tags <= {"svg", "g", "rect", "text", "tspan", "path", "circle"}
+                    assert len(svg) < 50_000
+                    drawn.add(table.name)
+    assert {"verdict_novelty", "works", "coupling", "paper_clusters", "findings"} < drawn
+    assert len(drawn) == 19
+
+
+@pytest.mark.parametrize("value", [None, 0.0, -3.0, 1e308, float("inf"), float("nan")])
+def test_a_finding_is_drawn_whatever_its_numbers(value):
+    row = {"claim": f"\x00{MARKUP}", "outcome": "inconclusive", "threshold": 0.0}
+    row |= {"estimate": value, "ci_low": -float("inf"), "ci_high": value}
+    assert MARKUP[:28] in "".join(ElementTree.fromstring(findings_svg([row])).itertext())
+    if at := gauge(row):
+        assert 0 <= at.low <= at.estimate <= at.high <= WIDTH
+
+
+def test_a_measurement_is_never_rounded_onto_its_threshold():
+    row = {"estimate": 1.0004, "ci_low": 1.0002, "ci_high": 1.0006, "threshold": 1.0}
+    assert list(wording.measurement(row).values()) == ["1.0004", "1.0002", "1.0006", "1"]
+
+
+def test_importing_the_report_loads_no_heavy_library():
+    code = "import sys, robustreviews._report; print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+    assert not {"numpy", "polars", "duckdb", "plotly", "jinja2"} & set(done.stdout.split())
