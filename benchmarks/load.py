@@ -59,7 +59,9 @@ def load_with_pandas(folder: Path, out: Path) -> int:
 
 def load_with_dlt(folder: Path, out: Path) -> int:
     """Into DuckDB through Parquet, dlt's fast way. No raw record is kept."""
-    os.environ.update(RUNTIME__DLTHUB_TELEMETRY="false", DLT_DATA_DIR=str(out))
+    os.environ.update(
+        RUNTIME__DLTHUB_TELEMETRY="false", RUNTIME__LOG_LEVEL="ERROR", DLT_DATA_DIR=str(out)
+    )
     import dlt
 
     destination = dlt.destinations.duckdb(str(out / "dlt.duckdb"))

@@ -1,201 +1,180 @@
-"""Reads new and changed files into the store."""
+"""Reads files into Parquet parts. It needs no transaction, so any process can run it."""
 
+import gc
 import hashlib
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 from io import BytesIO
+from pathlib import Path
 from typing import IO
 
-from robustreviews._config import Settings
-from robustreviews._load import ledger
-from robustreviews._load.sources import File
-from robustreviews._load.summaries import LoadSummary, next_refresh_id
-from robustreviews._load.writer import Writer, writing
-from robustreviews._schema import loading as tables
-from robustreviews._schema.staged import STAGED_PAPERS
+import msgspec
+
+from robustreviews._config.tables import TableMapping
+from robustreviews._load.writer import Parts, Writer, writing
+from robustreviews._schema.loading import RAW_RECORDS, RECORD_FILES
+from robustreviews._schema.staged import STAGED_UNKNOWNS
 from robustreviews._sources import problems, staging
 from robustreviews._sources.problems import BadRecord, Rejected, Skipped
 from robustreviews._sources.reading import Found, read_file
 from robustreviews._sources.streams import CHUNK
 from robustreviews._sources.unpacking import is_never_records
-from robustreviews._warehouse import Transaction
 
-_PROGRESS_SECONDS = 2
+_RECORDS_PER_FILE = 10**9
+"""Sequence numbers go by the file's number first, so they do not depend on who reads it."""
 
 
-@dataclass
-class _Reading:
+class Task(msgspec.Struct, array_like=True):
+    """One file to read."""
+
+    number: int
+    name: str
+    path: bytes
+    size: int
+    named: bool
+    sha256: str | None
+    """As it was last read. If it is still the same, nothing is done."""
+    linked: set[str]
+    """The records that it gave before."""
+
+
+class Reading(msgspec.Struct, array_like=True):
     """What one file gave."""
 
+    name: str
     sha256: str | None = None
+    is_same: bool = False
     loaded: int = 0
-    duplicates: int = 0
-    sources: set[str] = field(default_factory=set)
-    rejected: list[Rejected] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    new: list[str] = []
+    """The records that were staged from it."""
+    sources: set[str] = set()
+    rejected: list[Rejected] = []
+    skipped: list[Skipped] = []
 
     @property
     def is_skipped(self) -> bool:
         return bool(self.skipped) and not self.loaded and not self.rejected
 
+    def reject(self, file: str, position: int | None, line: int | None, reason: str) -> None:
+        self.rejected.append(Rejected(file, position, line, _storable(reason)))
 
-class Intake:
-    def __init__(
-        self,
-        transaction: Transaction,
-        settings: Settings,
-        summary: LoadSummary,
-        progress: Callable[[str], None],
-    ) -> None:
-        self._transaction = transaction
-        self._mappings = settings.tables
-        self._summary = summary
-        self._progress = progress
-        self._next_report = time.monotonic() + _PROGRESS_SECONDS
-        self._sequence: int = transaction.state.get("sequence", 0)
-        self._refresh_id = next_refresh_id(transaction)
-        self._files = 0
-        self._staged: set[str] = set()
-        self._links: dict[str, set[str]] = {}
 
-    def read(self, files: Mapping[str, File], digests: Mapping[str, str | None]) -> list[str]:
-        """Read the files whose hash is not in `digests`. Gives those that cannot be opened."""
-        self._files = len(files)
-        self._recall(files)
-        readings = {}
-        with writing(self._transaction) as writer:
-            unopened = []
-            for name in sorted(files):
-                reading = self._read(name, files[name], digests.get(name), writer)
-                if reading and reading.rejected and reading.sha256 is None:
-                    unopened.append(name)
-                    reading = None if digests.get(name, "") is None else reading
-                if reading:
-                    readings[name] = reading
-                    self._tally(reading)
-                else:
-                    self._summary.files_unchanged += 1
-            ledger.drop_readings(self._transaction, readings)
-            for name, reading in readings.items():
-                self._enter(name, files[name], reading, writer)
-        self._transaction.state["sequence"] = self._sequence
-        return unopened
+class Job(msgspec.Struct):
+    parts_dir: bytes
+    mappings: tuple[TableMapping, ...]
+    staged: set[str]
+    """The records that the store has."""
+    batches: list[list[Task]]
 
-    def _recall(self, files: Collection[str]) -> None:
-        if not self._transaction.count(tables.RAW_RECORDS):
-            return
-        staged = self._transaction.frame(f"SELECT record_id FROM {STAGED_PAPERS.sql_name}")
-        self._staged = set(staged["record_id"])
-        links = "SELECT on_disk, list(record_id) FROM record_files WHERE on_disk IN (FROM files)"
-        rows = self._transaction.rows(f"{links} GROUP BY ALL", files=ledger.names(files))
-        self._links = {file: set(records) for file, records in rows}
 
-    def _read(self, name: str, file: File, digest: str | None, writer: Writer) -> _Reading | None:
-        if is_never_records(name) and not file.named:
-            return _Reading(skipped=[Skipped(name)])
+class Result(msgspec.Struct):
+    readings: list[Reading]
+    parts: Parts
+    unknown: dict[str, int]
+    """How many of the new records have each unknown field or word."""
+
+
+def take_in(job: Job, tasks: Iterable[Task], tick: Callable[[Task, int], None]) -> Result:
+    """`tick` is called for each record, with its file and its count there."""
+    with _fewer_collections(), writing(Path(os.fsdecode(job.parts_dir))) as writer:
+        intake = _Intake(job, writer, tick)
+        readings = [intake.read(task) for task in tasks]
+    return Result(readings, writer.parts, dict(intake.unknown))
+
+
+class _Intake:
+    def __init__(self, job: Job, writer: Writer, tick: Callable[[Task, int], None]) -> None:
+        self.unknown = Counter[str]()
+        self._mappings = job.mappings
+        self._staged = set(job.staged)
+        self._writer = writer
+        self._tick = tick
+
+    def read(self, task: Task) -> Reading:
+        reading = Reading(task.name)
+        if is_never_records(task.name) and not task.named:
+            reading.skipped.append(Skipped(task.name))
+            return reading
         try:
-            handle = open(file.path, "rb", buffering=0)  # noqa: SIM115, PTH123
+            handle = open(task.path, "rb", buffering=0)  # noqa: SIM115, PTH123
         except OSError as error:
-            return _Reading(
-                rejected=[Rejected(name, None, None, f"cannot be read: {error.strerror}")]
-            )
-        with handle, _hashed(handle, file.stat.size) as (content, sha256):
-            if sha256 == digest:
-                return None
-            reading = _Reading(sha256)
-            self._take_all(name, content, file.stat.size, reading, writer)
-        if file.named and reading.is_skipped and reading.skipped[0].file == name:
-            reading.rejected.append(Rejected(name, None, None, reading.skipped.pop().reason))
+            reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
+            return reading
+        with handle:
+            content, reading.sha256 = _hashed(handle, task.size)
+            reading.is_same = reading.sha256 == task.sha256
+            if not reading.is_same:
+                self._take_all(task, content, reading)
+        if task.named and reading.is_skipped and reading.skipped[0].file == task.name:
+            reading.reject(task.name, None, None, reading.skipped.pop().reason)
         return reading
 
-    def _take_all(
-        self, name: str, content: IO[bytes], size: int, reading: _Reading, writer: Writer
-    ) -> None:
-        linked = self._links.pop(name, None) or set()
-        in_a_row = 0
-        with closing(read_file(name, content, size, self._mappings)) as events:
+    def _take_all(self, task: Task, content: IO[bytes], reading: Reading) -> None:
+        linked, rejected_before = set(task.linked), 0
+        with closing(read_file(task.name, content, task.size, self._mappings)) as events:
             for event in events:
-                if isinstance(event, Skipped):
-                    reading.skipped.append(event)
-                    continue
-                fault = event if isinstance(event, Rejected) else None
                 if isinstance(event, Found):
                     try:
-                        self._take(event, name, linked, reading, writer)
-                    except BadRecord as error:
-                        fault = Rejected(event.file, event.position, event.line, str(error))
-                in_a_row = in_a_row + 1 if fault else 0
-                if fault:
-                    reading.rejected.append(fault)
-                if in_a_row >= problems.MAX_REJECTIONS_IN_A_ROW:
-                    cause = f"given up after {in_a_row:,} unusable records in a row"
-                    reading.rejected.append(Rejected(name, None, None, cause))
-                    return
+                        self._take(event, task, linked, reading)
+                        rejected_before = len(reading.rejected)
+                    except BadRecord as fault:
+                        reading.reject(event.file, event.position, event.line, str(fault))
+                elif isinstance(event, Rejected):
+                    reading.reject(*event)
+                else:
+                    reading.skipped.append(Skipped(event.file, _storable(event.reason)))
+                if len(reading.rejected) - rejected_before >= problems.MAX_REJECTIONS_IN_A_ROW:
+                    cause = f"{problems.MAX_REJECTIONS_IN_A_ROW:,} unusable records in a row"
+                    return reading.reject(task.name, None, None, f"given up after {cause}")
+        return None
 
-    def _take(
-        self, found: Found, on_disk: str, linked: set[str], reading: _Reading, writer: Writer
-    ) -> None:
+    def _take(self, found: Found, task: Task, linked: set[str], reading: Reading) -> None:
         record = found.record
         record_id, context, raw = staging.to_raw(record)
         rows = {}
-        if record_id in self._staged:
-            reading.duplicates += 1
-        else:
-            rows = staging.stage(record, self._sequence + 1, self._mappings)
-            self._sequence += 1
+        if record_id not in self._staged:
+            sequence = task.number * _RECORDS_PER_FILE + reading.loaded
+            rows = staging.stage(record, sequence, self._mappings)
+            rows[RAW_RECORDS.name] = [
+                {"source": record.source, "sequence": sequence, "context": context, "raw": raw}
+            ]
             self._staged.add(record_id)
-            stored = {"source": record.source, "sequence": self._sequence}
-            rows[tables.RAW_RECORDS.name] = [stored | {"context": context, "raw": raw}]
+            reading.new.append(record_id)
+            for row in rows.get(STAGED_UNKNOWNS.name, ()):
+                self.unknown[" ".join(filter(None, (row["field"], row.get("value"))))] += 1
         if record_id not in linked:
             linked.add(record_id)
-            link = {"on_disk": on_disk, "file": found.file, "position": found.position}
-            rows[tables.RECORD_FILES.name] = [link]
-        writer.add_record(record_id, rows, len(raw))
+            link = {"on_disk": task.name, "file": found.file, "position": found.position}
+            rows[RECORD_FILES.name] = [link]
+        self._writer.add(record_id, rows, len(raw))
         reading.loaded += 1
         reading.sources.add(record.source)
-        if time.monotonic() > self._next_report:
-            self._report(reading)
-
-    def _report(self, reading: _Reading) -> None:
-        self._next_report = time.monotonic() + _PROGRESS_SECONDS
-        done = self._summary
-        records = done.records_new + done.records_duplicate + reading.loaded
-        self._progress(
-            f"Read {records:,} records, in file {done.files_read + 1:,} of {self._files:,}"
-        )
-
-    def _tally(self, reading: _Reading) -> None:
-        summary = self._summary
-        summary.files_read += not reading.is_skipped
-        summary.files_skipped += len(reading.skipped)
-        summary.records_new += reading.loaded - reading.duplicates
-        summary.records_duplicate += reading.duplicates
-        summary.records_rejected += len(reading.rejected)
-
-    def _enter(self, name: str, file: File, reading: _Reading, writer: Writer) -> None:
-        for table, events in (
-            (tables.REJECTED_RECORDS, reading.rejected),
-            (tables.SKIPPED_FILES, reading.skipped),
-        ):
-            for event in events:
-                reason = event.reason.encode(errors="replace").decode()
-                writer.add(table, event._asdict() | {"on_disk": name, "reason": reason})
-        if not reading.is_skipped:
-            row = {"file": name, "sha256": reading.sha256, "bytes": max(0, file.stat.size)}
-            row |= {"loaded": reading.loaded, "duplicates": reading.duplicates}
-            row |= {"rejected": len(reading.rejected), "refresh_id": self._refresh_id}
-            writer.add(tables.LOADS, {**row, "sources": sorted(reading.sources)})
+        self._tick(task, reading.loaded)
 
 
-@contextmanager
-def _hashed(handle: IO[bytes], size: int) -> Iterator[tuple[IO[bytes], str]]:
+def _hashed(handle: IO[bytes], size: int) -> tuple[IO[bytes], str]:
     """The content and its SHA-256. A small file is read only once."""
     if size < CHUNK:
         data = handle.read()
-        yield BytesIO(data), hashlib.sha256(data).hexdigest()
-    else:
-        sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[call-overload]
-        handle.seek(0)
-        yield handle, sha256
+        return BytesIO(data), hashlib.sha256(data).hexdigest()
+    sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[call-overload]
+    handle.seek(0)
+    return handle, sha256
+
+
+def _storable(text: str) -> str:
+    """A reason may quote the broken character that it is about."""
+    return text.encode(errors="replace").decode()
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Rows are many, short-lived and free of cycles: searching them for garbage finds none."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from robustreviews._config import Settings
-from robustreviews._load import ledger, sources
+from robustreviews._load import ledger, sources, workers
 from robustreviews._load.ledger import Known
 from robustreviews._load.sources import Listing
 from robustreviews._load.summaries import LoadSummary, record_refresh
@@ -62,14 +62,14 @@ def _follow_readers(
     state.update(versions)
     if not changed or not (known or transaction.count(RAW_RECORDS)):
         return
-    from robustreviews._load.restaging import restage
+    from robustreviews._load.restaging import MAPPED_SOURCES, restage
 
     only_mapped = "readers" not in changed
     summary.records_restaged = restage(transaction, settings, progress, only_mapped=only_mapped)
     doubtful = transaction.rows(
         "SELECT on_disk FROM rejected_records UNION SELECT on_disk FROM skipped_files "
-        "UNION SELECT file FROM loads WHERE ? AND sources && ['table', 'papercopilot']",
-        ["mappings" in changed],
+        "UNION SELECT file FROM loads WHERE ? AND sources && ?",
+        ["mappings" in changed, list(MAPPED_SOURCES)],
     )
     known.update({file: Known(UNREADABLE) for (file,) in doubtful})
     state["source_digests"] = {}
@@ -95,15 +95,16 @@ def _read_changed(
     summary.files_unchanged = len(listing.files) - len(changed)
     if not changed:
         return True
-    from robustreviews._load.intake import Intake
-
     read_before = transaction.rows("SELECT file, sha256 FROM loads") if known else []
     digests = {
         name: sha256
         for name, sha256 in read_before
         if name in changed and (sha256 is None or known[name].stat != UNREADABLE)
     }
-    unopened = Intake(transaction, settings, summary, progress).read(changed, digests)
+    with workers.crew_for([file.stat.size for file in changed.values()]) as crew:
+        from robustreviews._load.entering import enter_files
+
+        unopened = enter_files(transaction, settings, changed, digests, summary, progress, crew)
     known.update({name: Known(file.stat) for name, file in changed.items()})
     known.update(dict.fromkeys(unopened, Known(UNREADABLE)))
     return not unopened
@@ -112,17 +113,15 @@ def _read_changed(
 def _sum_up(transaction: Transaction, listing: Listing, summary: LoadSummary) -> None:
     if not listing.files or not transaction.count(LOADS):
         return
-    files = ledger.names(listing.files)
-    [(summary.usable, summary.rejected)] = transaction.rows(
-        "SELECT coalesce(sum(loaded), 0), coalesce(sum(rejected), 0) "
-        "FROM loads WHERE file IN (FROM files)",
-        files=files,
-    )
+    for file, loaded, rejected in transaction.rows("SELECT file, loaded, rejected FROM loads"):
+        if file in listing.files:
+            summary.usable += loaded
+            summary.rejected += rejected
     if summary.rejected:
         rows = transaction.rows(
             "SELECT file, position, line, reason FROM rejected_records "
             f"WHERE on_disk IN (FROM files) ORDER BY file, position LIMIT {_REJECTIONS_SHOWN}",
-            files=files,
+            files=ledger.names(listing.files),
         )
         summary.rejections = [Rejected(*row) for row in rows]
 

@@ -1,21 +1,21 @@
-"""Reads the stored records again, after the readers or the user's mappings have changed."""
+"""Reads stored records again: after the readers or the mappings changed, or to drop copies."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Any
 
-from pyarrow import parquet
+import polars as pl
 
 from robustreviews._config import Settings
 from robustreviews._load import ledger
-from robustreviews._load.writer import writing
+from robustreviews._load.writer import add_parts, writing
 from robustreviews._schema.loading import RAW_RECORDS, REJECTED_RECORDS
 from robustreviews._schema.staged import STAGED_TABLES
 from robustreviews._sources import staging
 from robustreviews._sources.formats import papercopilot, plain_table
 from robustreviews._sources.problems import BadRecord
-from robustreviews._warehouse import Transaction
+from robustreviews._warehouse import Part, Transaction
 
-_MAPPED = (plain_table.NAME, papercopilot.NAME)
+MAPPED_SOURCES = (plain_table.NAME, papercopilot.NAME)
 _NO_LONGER = "no longer usable: "
 
 
@@ -27,44 +27,80 @@ def restage(
     only_mapped: bool,
 ) -> int:
     """Replace the staged rows. A record that no longer reads stays stored, and is reported."""
-    chosen = "SELECT record_id FROM raw_records" + (
-        f" WHERE source IN {_MAPPED}" if only_mapped else ""
-    )
-    record_ids = set(transaction.frame(chosen)["record_id"])
-    if not record_ids:
+    where = f"source IN {MAPPED_SOURCES}" if only_mapped else "true"
+    chosen = dict(transaction.rows(f"SELECT record_id, sequence FROM raw_records WHERE {where}"))
+    if not chosen:
         return 0
-    progress(f"Reading {len(record_ids):,} stored records again")
+    progress(f"Reading {len(chosen):,} stored records again")
     for table in STAGED_TABLES:
         if only_mapped:
-            ledger.delete(transaction, table, "record_id", record_ids)
+            ledger.delete(transaction, table, "record_id", chosen)
         else:
             transaction.replace(table, table.frame())
+    stored = _stored(transaction, _raw_parts(transaction), set(chosen.items()))
+    _report(transaction, where, _stage(transaction, settings, stored, with_raw=False))
+    return len(chosen)
+
+
+def deduplicate(transaction: Transaction, settings: Settings, record_ids: Set[str]) -> None:
+    """Keep only the first copy of records that several processes stored at once."""
+    firsts = transaction.rows(
+        "SELECT record_id, min(sequence) FROM raw_records WHERE record_id IN (FROM twice) "
+        "GROUP BY ALL",
+        twice=ledger.names(record_ids),
+    )
+    stored = _stored(transaction, _raw_parts(transaction), set(firsts))
+    for table in (RAW_RECORDS, *STAGED_TABLES):
+        ledger.delete(transaction, table, "record_id", record_ids)
+    _stage(transaction, settings, stored, with_raw=True)
+
+
+def _raw_parts(transaction: Transaction) -> Sequence[Part]:
+    return transaction.manifest.tables[RAW_RECORDS.name].parts
+
+
+def _stored(
+    transaction: Transaction, parts: Sequence[Part], wanted: Set[tuple[str, int]]
+) -> Iterator[dict[str, Any]]:
+    """The raw rows with these ids and sequence numbers, one part at a time."""
+    for part in parts:
+        scan = pl.scan_parquet(transaction.parts_dir / part.file, glob=False)
+        if not wanted.isdisjoint(scan.select("record_id", "sequence").collect().iter_rows()):
+            rows = scan.collect().iter_rows(named=True)
+            yield from (row for row in rows if (row["record_id"], row["sequence"]) in wanted)
+
+
+def _stage(
+    transaction: Transaction,
+    settings: Settings,
+    stored: Iterator[dict[str, Any]],
+    *,
+    with_raw: bool,
+) -> dict[str, str]:
+    """Gives the faults, by record."""
     faults = {}
-    with writing(transaction) as writer:
-        for row in _stored(transaction, record_ids):
+    with writing(transaction.parts_dir) as writer:
+        for row in stored:
             record = staging.from_raw(row["source"], row["context"], row["raw"])
             try:
                 rows = staging.stage(record, row["sequence"], settings.tables)
             except BadRecord as fault:
                 faults[row["record_id"]] = _NO_LONGER + str(fault)
-            else:
-                writer.add_record(row["record_id"], rows, len(row["raw"]))
-    _report(transaction, chosen, faults)
-    return len(record_ids)
+                continue
+            if with_raw:
+                _, context, raw = staging.to_raw(record)
+                rows[RAW_RECORDS.name] = [row | {"context": context, "raw": raw}]
+            writer.add(row["record_id"], rows, len(row["raw"]))
+    add_parts(transaction, writer.parts)
+    return faults
 
 
-def _stored(transaction: Transaction, record_ids: set[str]) -> Iterator[dict[str, Any]]:
-    for part in transaction.manifest.tables[RAW_RECORDS.name].parts:
-        with parquet.ParquetFile(transaction.parts_dir / part.file) as file:
-            if not record_ids.isdisjoint(file.read(["record_id"])["record_id"].to_pylist()):
-                for batch in file.iter_batches(256):
-                    yield from (row for row in batch.to_pylist() if row["record_id"] in record_ids)
-
-
-def _report(transaction: Transaction, chosen: str, faults: dict[str, str]) -> None:
-    files = transaction.frame(f"SELECT on_disk FROM record_files WHERE record_id IN ({chosen})")
+def _report(transaction: Transaction, where: str, faults: dict[str, str]) -> None:
+    files = transaction.frame(
+        f"SELECT DISTINCT on_disk FROM record_files JOIN raw_records USING (record_id) WHERE {where}"
+    )
     earlier = "starts_with(reason, ?) AND on_disk IN (FROM files)"
-    transaction.delete(REJECTED_RECORDS, earlier, [_NO_LONGER], files=files.unique())
+    transaction.delete(REJECTED_RECORDS, earlier, [_NO_LONGER], files=files)
     links = transaction.rows(
         "SELECT record_id, file, position, on_disk FROM record_files "
         "WHERE record_id IN (FROM faulty) ORDER BY file, position",

@@ -26,7 +26,9 @@ RAW_RECORDS = Table(
     (
         RECORD_ID,
         SOURCE,
-        Column("sequence", "BIGINT", "The order in which records were first seen.", required=True),
+        Column(
+            "sequence", "BIGINT", "Greater for a record that was first seen later.", required=True
+        ),
         Column("context", "JSON", "What its path, or the object around it, said about it."),
         Column("raw", "JSON", "The record, with its keys sorted.", confidential=True),
     ),

@@ -14,6 +14,7 @@ from robustreviews._sources import problems
 from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.streams import CHUNK
 
+_LOOK_BACK = 200
 _FILLER = r"(?:[\s\ufeff\x1e\x1a\0{}]+|//[^\n]*|```\w*)*+"
 _START = re.compile(_FILLER.format("") + r"(?:\{|\[\s*(?:[\[\]{\x22]|null|[\d.]+\s*,|$))")
 _GAP = re.compile(_FILLER.format(r",\[\]"))
@@ -89,7 +90,7 @@ class _Scanner:
 
     def _more(self) -> bool:
         """Double the text in hand, so that reading a long value again and again stays linear."""
-        keep = max(0, self._at - 200)
+        keep = max(0, self._at - _LOOK_BACK)
         pieces = [self._text[keep:]]
         wanted = len(pieces[0])
         while wanted >= 0 and not self._ended:
@@ -176,24 +177,22 @@ class _Scanner:
     def _skip_damage(self) -> None:
         """Move to the next value: past the closing brace, or to one that starts like this one."""
         text, at = self._text, self._at
-        indent = text[text.rfind("\n", 0, at) + 1 : at] if at < 200 else text[at - 200 : at]
-        indent = indent.rpartition("\n")[2]
-        is_object = text[at] == "{"
-        next_line = "\n" + (indent if indent.isspace() else "") + "{"
+        indent = text[max(0, at - _LOOK_BACK) : at].rpartition("\n")[2]
+        is_object = can_close = text[at] == "{"
+        next_line = "\n" + (indent if indent.isspace() else "") + "{" if is_object else "\n"
         opening = _OPENING.match(text, at)
         while True:
             text, at = self._text, self._at
-            limit = text.find(next_line, at)
-            end = _closing(text, at, len(text) if limit < 0 else limit) if is_object else None
+            limit = found if (found := text.find(next_line, at)) >= 0 else len(text)
+            end = _closing(text, at, limit) if can_close else None
             if end is None and opening and "\n" not in opening[0]:
-                end = _restart(text, opening[0], at, len(text) if limit < 0 else limit)
-            if end is None and not is_object and (line_end := text.find("\n", at)) >= 0:
-                end = line_end
-            if end is not None or limit >= 0:
+                # A write that was cut short may be followed by the next record on the same line.
+                end = again if (again := text.find(opening[0], at + 1, limit)) >= 0 else None
+            if end is not None or found >= 0:
                 return self._advance(limit if end is None else end)
             if len(text) - at > problems.MAX_RECORD_BYTES:
-                is_object = False
-                self._advance(len(text) - 200)
+                can_close = False
+                self._advance(len(text) - _LOOK_BACK)
             if not self._more():
                 return self._advance(len(text))
 
@@ -208,9 +207,3 @@ def _closing(text: str, start: int, limit: int) -> int | None:
         if depth == 0:
             return token.end() if text[token.end() : token.end() + 1] in ",]{ \t\n" else None
     return None
-
-
-def _restart(text: str, opening: str, start: int, limit: int) -> int | None:
-    """Where another object with the same first key starts, as after a write that was cut short."""
-    found = text.find(opening, start + 1, limit)
-    return found if found >= 0 else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from robustreviews._sources.problems import BadRecord, wrong
-from robustreviews._sources.values import field_name
+from robustreviews._sources.values import field_name, text
 
 Cleaner = Callable[[Any], Any]
 Row = dict[str, Any]
@@ -60,6 +60,11 @@ class Shape:
             if field is None or item is None:
                 continue
             name, clean, nested = field
+            # Most values are clean already, and a call for each would double the time.
+            if clean is text and type(item) is str and item.isascii() and "\r" not in item:
+                if item := item.strip():
+                    row[name] = item
+                continue
             try:
                 item = clean.read(item, unknown) if nested else clean(item)
             except BadRecord as fault:
