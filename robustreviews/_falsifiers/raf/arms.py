@@ -163,7 +163,7 @@ def _validate(lab: Lab) -> None:
         require(
             name, type(lab[name]) is int and lab[name] >= least, f"a whole number from {least} up"
         )
-    for name in ("rate", "alpha", "mu", "layer_decay"):
+    for name in ("rate", "alpha", "mu", "layer_decay", "negligible_update"):
         require(
             name,
             type(lab[name]) in (int, float) and 0 <= lab[name] < math.inf,

@@ -8,7 +8,7 @@ its input. The tests hold the result to autograd's, on stock modules.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -77,7 +77,7 @@ class Pass:
             backward = _aten.native_layer_norm_backward.default
             dx, *found = backward(dy, x, shape, mean, scale, *layer, (True, True, True))
             _store(gradients[name], [found])
-            return dx
+            return cast(Tensor, dx)
 
         self._steps.append(back)
         return y
@@ -179,7 +179,7 @@ def _mix(layer: Affine, qkv: Tensor, out: Tensor) -> Callable[[Tensor, Tensor], 
             _channels_first(d_out), values, layer.weight, [width], *_SAME_SIZE, width, [True] * 3
         )
         _channels_first(d_qkv[..., -width:]).add_(d_values)
-        return found
+        return list(found)
 
     return back
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from robustreviews.falsify import Interval, Lab, Rows, mean
 
-NEGLIGIBLE = 0.1
-"""Up to this share, the backbone counts as still and the surrogate as close."""
+CLOSE = 0.1
+"""Up to this relative gap, the surrogate counts as close to the loss."""
 RATIOS = {"rho": "ρ", "phi": "φ"}
 _SURROGATES = {"expanded_surrogate": "expanded", "doubled_surrogate": "doubled"}
 

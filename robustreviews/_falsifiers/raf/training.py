@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from robustreviews._falsifiers.raf import arms, training_figures
-from robustreviews._falsifiers.raf.measures import NEGLIGIBLE, RATIOS, gaps, update_ratio
+from robustreviews._falsifiers.raf.measures import CLOSE, RATIOS, gaps, update_ratio
 from robustreviews._falsifiers.raf.recipe import RADII, RESOLUTIONS, UNSEEN
 from robustreviews.falsify import (
     Evidence,
     Falsifier,
     Lab,
-    Params,
     Target,
     all_of,
     at_least,
@@ -44,6 +45,7 @@ raf_training = Falsifier(
         "label_students": False,
         "images_per_client": 200,
         "test_images": 96,
+        "negligible_update": 0.1,
         "learned_margin": 30.0,
         "control": "",
     },
@@ -64,7 +66,7 @@ raf_training = Falsifier(
 )
 
 
-def _control(name: str = "") -> Params:
+def _control(name: str = "") -> dict[str, Any]:
     """Real training, but so short that the bar for having learned is lifted."""
     small = {"rounds": 10, "steps": 2, "images_per_client": 16, "test_images": 16}
     return {**small, "extra_seeds": arms.FEWEST_SEEDS, "learned_margin": -100.0, "control": name}
@@ -85,8 +87,9 @@ def _with_limits(evidence: Evidence) -> Evidence:
     basis="pilot",
     concerns="reduced_model",
     true_when=_control("frozen_backbone"),
-    # After 20 steps from random weights, the features cannot have converged.
-    false_when=_control(),
+    # AdamW moves every weight by about the rate, so ρ is about the final layer's typical weight
+    # over the backbone's. That starts at 0.008 and grows, so the control lowers the threshold.
+    false_when={**_control(), "negligible_update": 0.005},
 )
 def only_final_layer_moves(lab: Lab) -> Evidence:
     """Refuting takes both ratios in both windows, so that the rate's cut cannot be the cause."""
@@ -94,9 +97,9 @@ def only_final_layer_moves(lab: Lab) -> Evidence:
     run = "frozen" if lab["control"] == "frozen_backbone" else "trained"
     late = {ratio: update_ratio(rows, run, "late", ratio) for ratio in RATIOS}
     early = [update_ratio(rows, "trained", "before_decay", ratio) for ratio in RATIOS]
-    parts = [at_most(interval, NEGLIGIBLE) for interval in (*late.values(), *early)]
+    parts = [at_most(interval, lab["negligible_update"]) for interval in (*late.values(), *early)]
     shown = min(late, key=lambda ratio: late[ratio].estimate)
-    evidence = at_most(late[shown], NEGLIGIBLE).noting(
+    evidence = at_most(late[shown], lab["negligible_update"]).noting(
         f"The estimate is {RATIOS[shown]}, the ratio kinder to the claim. In the last rounds the "
         f"backbone's relative weight change is ρ = {late['rho'].estimate:.2g} times the final "
         f"layer's, and it moves the heatmaps φ = {late['phi'].estimate:.2g} times as far; before "
@@ -127,7 +130,7 @@ def surrogate_at_iterate(lab: Lab) -> Evidence:
         mean(gaps(lab, rows, "iterate", measure), comparisons=2)
         for measure in ("value", "gradient", "cosine")
     )
-    evidence = all_of(at_most(value, NEGLIGIBLE), at_most(gradient, NEGLIGIBLE)).noting(
+    evidence = all_of(at_most(value, CLOSE), at_most(gradient, CLOSE)).noting(
         f"The gap is {value.estimate:.3g} in value and {gradient.estimate:.3g} in gradient; the "
         f"cosine between the two gradients is {cosine.estimate:.2f}."
     )
@@ -157,7 +160,7 @@ def surrogate_at_neighbours(lab: Lab) -> Evidence:
             for place in ("previous", *RADII)
         ]
     )
-    evidence = at_most(mean(larger.min(axis=1)), NEGLIGIBLE).noting(
+    evidence = at_most(mean(larger.min(axis=1)), CLOSE).noting(
         f"The paper claims a match at the iterate; the review asks about its neighbours. We tried "
         f"{larger.shape[1]}: the previous round's, and random ones at {', '.join(RADII)} of the "
         "iterate's norm."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from robustreviews._falsifiers.raf import arms
-from robustreviews._falsifiers.raf.measures import NEGLIGIBLE, RATIOS, gaps, update_ratio
+from robustreviews._falsifiers.raf.measures import CLOSE, RATIOS, gaps, update_ratio
 from robustreviews._falsifiers.raf.recipe import RADII, RESOLUTIONS, UNSEEN
 from robustreviews.falsify import Lab, interval_plot, mean
 
@@ -27,7 +27,7 @@ def update_ratios(lab: Lab) -> Any:
         intervals,
         title="Does the backbone still move?",
         axis="Backbone ÷ final layer",
-        thresholds={"Negligible": NEGLIGIBLE},
+        thresholds={"Negligible": lab["negligible_update"]},
     )
 
 
@@ -44,7 +44,7 @@ def surrogate_gaps(lab: Lab) -> Any:
         intervals,
         title="Does the surrogate match the loss?",
         axis="Gap ÷ size of the truth",
-        thresholds={"Negligible": NEGLIGIBLE},
+        thresholds={"Close": CLOSE},
     )
 
 
