@@ -10,6 +10,9 @@ telemetry:
 nux:
   enabled: false
 
+python_logs:
+  python_log_level: INFO
+
 # The steps log events. Capturing their output as well would start extra processes for each run.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

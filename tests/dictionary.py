@@ -3,7 +3,7 @@
 from robustreviews import _derive
 from robustreviews._schema.status import TABLE_STATUS
 
-_SUBJECTS = ("reviews", "verdicts", "citations", "topics", "falsifiers", "sources")
+_SUBJECTS = ("reviews", "verdicts", "citations", "topics", "simulations", "findings", "sources")
 _HEAD = """# Tables
 
 Generated from the declarations that also give the database its comments. Key columns are in bold.

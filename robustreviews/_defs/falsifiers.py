@@ -132,7 +132,7 @@ def _spec(plugin: Plugin) -> dg.AssetSpec:
     metadata = {"origin": plugin.origin}
     if plugin.falsifier and plugin.target:
         claims = "".join(f"\n- {tables.plain(c.statement)}" for c in plugin.falsifier._claims)
-        description = f"{tables.plain(plugin.falsifier.title)}\n{claims}"
+        description = f"{tables.plain(plugin.falsifier.title)}\n\nClaims under test:\n{claims}"
         metadata |= {"paper": plugin.target.paper_id, "check": plugin.target.kind}
     return dg.AssetSpec(
         key(plugin.name),

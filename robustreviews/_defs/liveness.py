@@ -5,7 +5,8 @@ import socket
 import dagster as dg
 import psutil
 
-_PROCESS_TAG = ".robustreviews/process"
+_PROCESS_TAG = ".dagster/robustreviews_process"
+"""The prefix hides it in the UI."""
 
 
 def claim(instance: dg.DagsterInstance, run_id: str) -> None:

@@ -3,6 +3,7 @@
 import logging
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
+from typing import Any
 
 import dagster as dg
 from dagster._utils.schedules import cron_string_iterator
@@ -20,14 +21,14 @@ log = logging.getLogger(__name__)
 
 def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
     public = [table for table in _derive.tables().values() if not table.internal]
-    shared = {"group_name": "outputs", "code_version": __version__}
+    shared: dict[str, Any] = {"group_name": "outputs", "code_version": __version__}
     freshness = _freshness(schedule)
 
     @dg.asset(
         key=ANALYTICS,
-        deps=[tables.key(table) for table in public if table.subject != "falsifiers"],
+        deps=[tables.key(table) for table in public if table.subject != "findings"],
         kinds={"duckdb"},
-        **shared,
+        **shared | {"group_name": "simulations"},
     )
     def analytics(warehouse: Warehouse) -> dg.MaterializeResult[None]:
         """The database and report as they stand before the simulations start."""

@@ -64,7 +64,7 @@ _CLAIM_COLUMNS = (
 
 FALSIFIERS = Table(
     "falsifiers",
-    "falsifiers",
+    "simulations",
     "One row per plug-in found, whether or not it can run.",
     (
         _FALSIFIER,
@@ -88,7 +88,7 @@ FALSIFIERS = Table(
 
 TRIALS = Table(
     "trials",
-    "falsifiers",
+    "findings",
     "One row per finished trial. This is also the cache: a trial is stored once.",
     (
         Column("trial_id", "VARCHAR", "A hash of its code, libraries, data, parameters and seed."),
@@ -107,7 +107,7 @@ TRIALS = Table(
 
 FALSIFIER_RUNS = Table(
     "falsifier_runs",
-    "falsifiers",
+    "findings",
     "One row per run of a falsifier. A repeat with the same code, libraries, parameters and seed "
     "adds no row.",
     (
@@ -136,7 +136,7 @@ FALSIFIER_RUNS = Table(
 
 RUN_TRIALS = Table(
     "run_trials",
-    "falsifiers",
+    "findings",
     "One row per run and trial that it rests on.",
     (_RUN_ID, Column("trial_id", "VARCHAR", "The trial.", references="trials.trial_id")),
     key=("run_id", "trial_id"),
@@ -144,7 +144,7 @@ RUN_TRIALS = Table(
 
 FINDING_HISTORY = Table(
     "finding_history",
-    "falsifiers",
+    "findings",
     "One row per claim tested in any run, current or not.",
     (_RUN_ID, _FALSIFIER, *_CLAIM_COLUMNS),
     key=("run_id", "claim_id"),
@@ -152,7 +152,7 @@ FINDING_HISTORY = Table(
 
 FALSIFIER_FIGURES = Table(
     "falsifier_figures",
-    "falsifiers",
+    "findings",
     "One row per figure that a run drew.",
     (
         _RUN_ID,
@@ -165,7 +165,7 @@ FALSIFIER_FIGURES = Table(
 
 CHECK_COVERAGE = Table(
     "check_coverage",
-    "falsifiers",
+    "findings",
     "One row per check: whether it was run, and if not, why.",
     (
         _CHECK_ID,
@@ -181,7 +181,7 @@ CHECK_COVERAGE = Table(
 
 FINDINGS = Table(
     "findings",
-    "falsifiers",
+    "findings",
     "One row per claim tested, from each falsifier's latest run. A smoke run never replaces real "
     "evidence, and a stale check has no finding.",
     (_PAPER_ID, _KIND, _CHECK_ID, _FALSIFIER, *_CLAIM_COLUMNS, _SCALE, _RUN_ID),
@@ -190,7 +190,7 @@ FINDINGS = Table(
 
 VERDICT_EVIDENCE = Table(
     "verdict_evidence",
-    "falsifiers",
+    "findings",
     "One row per review with findings: its verdict beside what the experiments found.",
     (
         Column("review_id", "VARCHAR", "The review.", references="reviews.review_id"),

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 ColumnType = Literal[
     "VARCHAR", "BIGINT", "DOUBLE", "BOOLEAN", "TIMESTAMP", "JSON", "VARCHAR[]", "DOUBLE[]"
 ]
-Subject = Literal["sources", "reviews", "verdicts", "citations", "topics", "falsifiers"]
+Subject = Literal[
+    "sources", "reviews", "verdicts", "citations", "topics", "simulations", "findings"
+]
 
 
 @dataclass(frozen=True)

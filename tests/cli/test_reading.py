@@ -23,7 +23,7 @@ def sql(data, text, output_format="json"):
 
 
 def test_json_is_an_array_of_objects_that_any_parser_reads(loaded):
-    text = "SELECT 1.5 AS a, 'nan'::DOUBLE AS a, [1] AS l, '{\"k\": NaN}'::JSON AS j, DATE '2026-01-02' d"
+    text = """SELECT 1.5 a, 'nan'::DOUBLE a, [1] l, '{"k": NaN}'::JSON j, DATE '2026-01-02' d"""
     assert json.loads(sql(loaded, text), parse_constant=pytest.fail) == [
         {"a": 1.5, "a_1": None, "l": [1], "j": {"k": None}, "d": "2026-01-02"}
     ]

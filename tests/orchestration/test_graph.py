@@ -40,8 +40,9 @@ def materialise(*names, **options):
 
 
 def test_the_graph_is_as_recorded(graph):
+    name = dg.AssetKey.to_user_string
     lines = sorted(
-        f"{node.key.to_user_string()} <- {' '.join(sorted(k.to_user_string() for k in node.parent_keys))}".strip()
+        " ".join([f"{name(node.key)} <-", *sorted(map(name, node.parent_keys))])
         for node in graph.asset_nodes
     )
     if os.environ.get("UPDATE_EXPECTED"):

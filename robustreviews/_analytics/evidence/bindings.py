@@ -7,7 +7,7 @@ from robustreviews._schema.reviews import CHECKS
 
 BINDINGS = Table(
     "check_bindings",
-    "falsifiers",
+    "simulations",
     "One row per check and plug-in written for it, or per check that the user marked.",
     (
         Column("check_id", "VARCHAR", "The check.", required=True, references="checks.check_id"),

@@ -13,7 +13,7 @@ _ALL = (*_RISK, *_DISSENT, "works.cited_by")
 
 CHECK_PRIORITIES = Table(
     "check_priorities",
-    "falsifiers",
+    "findings",
     "One row per unimplemented check, ranked by how much a falsifier for it is worth.",
     (
         Column("check_id", "VARCHAR", "The check.", references="checks.check_id"),
