@@ -7,6 +7,7 @@ from typing import Any
 
 from robustreviews._report.reader import Reader, Row
 from robustreviews._schema.evidence import (
+    CHECK_COVERAGE,
     FALSIFIER_FIGURES,
     FALSIFIER_RUNS,
     FALSIFIERS,
@@ -19,6 +20,7 @@ from robustreviews._warehouse.sql import literal
 INPUTS = (
     PAPERS,
     REVIEWS,
+    CHECK_COVERAGE,
     FALSIFIERS,
     FALSIFIER_RUNS,
     FALSIFIER_FIGURES,
@@ -68,6 +70,13 @@ class PaperEvidence:
         refuted = (row for row in self.findings if row["outcome"] == "claim_refuted")
         return sorted(refuted, key=lambda row: row["claimant"] != "paper")
 
+    @property
+    def leading(self) -> list[Row]:
+        """The paper's refuted claims, then each check's main claim, whatever its outcome."""
+        fallen = [row for row in self.refuted if row["claimant"] == "paper"]
+        main = (experiment.findings[0] for experiment in self.experiments)
+        return fallen + [row for row in main if row not in fallen]
+
 
 def gather(reader: Reader) -> list[PaperEvidence]:
     """The papers with findings; those with most of their own claims refuted come first."""
@@ -85,10 +94,14 @@ def gather(reader: Reader) -> list[PaperEvidence]:
     )
     runs = reader.query("""
         SELECT f.*, p.title AS paper_title, plugin.title,
-               r.seed, r.params, r.command, r.n_trials, r.trial_seconds, r.finished_at
+               r.seed, r.params, r.command, r.n_trials, r.trial_seconds, c.caution
         FROM (SELECT DISTINCT paper_id, kind, falsifier, run_id, scale FROM findings) f
         LEFT JOIN falsifier_runs r USING (run_id)
         LEFT JOIN falsifiers plugin ON plugin.falsifier = f.falsifier
+        LEFT JOIN (
+            SELECT run_id, min(reason) AS caution FROM check_coverage
+            WHERE status IN ('not_run', 'error') GROUP BY run_id
+        ) c USING (run_id)
         LEFT JOIN papers p ON p.paper_id = f.paper_id
         ORDER BY f.paper_id, f.kind DESC, f.falsifier""")
     papers: dict[str, PaperEvidence] = {}

@@ -34,7 +34,7 @@ def network(nodes: Mapping[str, Node], edges: Sequence[tuple[str, str, float]]) 
     heaviest = max((node.weight for node in ordered), default=1)
     sizes = [round(6 + 20 * (node.weight / heaviest) ** 0.6, 1) for node in ordered]
     lines = {"mode": "lines", "hoverinfo": "skip"}
-    traces = [
+    traces: list[dict[str, Any]] = [
         {
             "x": [v for a, b in links for v in (places[a][0], places[b][0], None)],
             "y": [v for a, b in links for v in (places[a][1], places[b][1], None)],
@@ -86,13 +86,17 @@ def topic_map(papers: Result, clusters: Result) -> Figure:
         )
         name = f"{cluster['cluster_id']}. {shorten(cluster['label'].split(',')[0], 28)}"
         about = f"{cluster['label']} ({counted(cluster['size'], 'paper')})"
-        style = {"bordercolor": colour, "borderpad": 2, "yshift": size + 4 if size > 7 else 0}
+        style: dict[str, Any] = {
+            "bordercolor": colour,
+            "borderpad": 2,
+            "yshift": size + 4 if size > 7 else 0,
+        }
         labels.append(_label(name, *centre, hovertext=plain(about, 48), **style))
     height = 640 if len(papers) > 30 else 360
     return _canvas(traces, labels, "Map without units: similar papers lie close", height)
 
 
-def _heart(papers: Sequence[Row]) -> tuple[float, ...]:
+def _heart(papers: Sequence[Row]) -> tuple[float, float]:
     """Where a cluster is densest. Its mean can lie in the gap between two of its parts."""
     places = [(paper["x"], paper["y"]) for paper in papers[:80]]
     return min(places, key=lambda at: sorted(dist(at, p) for p in places)[len(places) // 4])
@@ -103,9 +107,9 @@ def _group_colour(group: int | None) -> str:
     return palette.GROUPS[group - 1] if group and known else palette.GREY
 
 
-def _distant_colours(centres: Sequence[tuple[float, ...]]) -> list[str]:
+def _distant_colours(centres: Sequence[tuple[float, float]]) -> list[str]:
     """Give each cluster the colour whose nearest earlier user is farthest away."""
-    users: dict[str, list[tuple[float, ...]]] = {colour: [] for colour in palette.GROUPS}
+    users: dict[str, list[tuple[float, float]]] = {colour: [] for colour in palette.GROUPS}
     chosen = []
     for x, y in centres:
         gaps = {

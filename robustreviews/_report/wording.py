@@ -16,10 +16,10 @@ OUTCOMES = {
 CLAIMANTS = {"paper": "The paper's claim", "reviewer": "The reviewer's claim"}
 CONCERNS = {
     "as_quoted": "tested as the review quotes it",
-    "reconstruction": "tested on a reconstruction, not the paper's own code",
+    "reconstruction": "tested on a reconstruction, not the paper's own method",
     "reduced_model": "tested on a reduced model, not the paper's own",
 }
-RELATIONS = {"at_most": "at most", "at_least": "at least", "equals": "equal to"}
+RELATIONS = {"at_most": "at most", "at_least": "at least", "equals": "to be"}
 THRESHOLD_BASES = {
     "check": "from the check's text",
     "derivation": "from a derivation",
@@ -49,7 +49,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "–"
     text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
-    return text.replace("e-0", "e-").replace("e+0", "e").replace("-", "−")
+    return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
 
 
 def percent(share: float) -> str:
@@ -73,7 +73,7 @@ def measurement(finding: Mapping[str, Any]) -> dict[str, str]:
     bar = values["threshold"]
     others = [value for value in values.values() if value != bar]
     digits = next(
-        (d for d in range(3, 8) if all(number(v, d) != number(bar, d) for v in others)), 8
+        (d for d in range(4, 8) if all(number(v, d) != number(bar, d) for v in others)), 8
     )
     return {key: number(value, digits) for key, value in values.items()}
 

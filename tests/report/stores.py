@@ -21,6 +21,13 @@ def reported(store):
     return store
 
 
+def derive(store):
+    with store.write() as transaction:
+        for step in _derive.derivations():
+            _derive.run(transaction, step, Settings())
+    return store
+
+
 def add_run(store, paper_id, claims, *, run_id="run-1", scale="quick", day=1, text="Plain"):
     """Store a run of the paper's falsifier. Each claim overrides a refuted one's fields."""
     with store.write() as transaction:
@@ -58,9 +65,7 @@ def add_run(store, paper_id, claims, *, run_id="run-1", scale="quick", day=1, te
             ],
         }.items():
             transaction.append(table, table.frame([ids | row for row in rows]))
-        for step in _derive.derivations():
-            _derive.run(transaction, step, Settings())
-    return store
+    return derive(store)
 
 
 @cache
@@ -103,6 +108,7 @@ def awkward(root):
         {"paper_id": ODD_ID if number == 0 else f"p{number}", "title": f"{MARKUP} {number}"}
         | {"rating": 1 + (number + seat) % 9, "novelty": 1 + number % 4, "venue": "<i>'s $x 2020"}
         | {"status": "Accept" if number % 9 > 4 else "Reject", "confidential_comments": SECRET}
+        | {"verdict": MARKUP if seat else "Reject"}
         for number in range(300)
         for seat in range(2)
     ]

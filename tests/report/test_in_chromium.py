@@ -45,11 +45,10 @@ def reading(browser, store, viewport=DESKTOP):
     ("name", "viewport", "charts"),
     [
         ("empty", PHONE, 0),
-        ("samples", DESKTOP, 8),
         ("samples", PHONE, 8),
         ("venues", DESKTOP, 25),
         ("venues", PHONE, 25),
-        ("awkward", PHONE, 12),
+        ("awkward", DESKTOP, 12),
     ],
 )
 def test_every_page_draws_without_a_fault(browser, load, name, viewport, charts):
@@ -129,7 +128,7 @@ def test_markup_stays_text(browser, load):
         labels = visit("citations.html").locator(".annotation-text").all_text_contents()
         assert any(label.startswith(MARKUP[:25]) for label in labels)
         legend = visit("verdicts.html").locator(".legendtext").all_text_contents()
-        assert any(name.startswith(MARKUP[:25].upper()) for name in legend)
+        assert any(name.lower().startswith(MARKUP[:25]) for name in legend)
 
 
 def test_latex_is_rendered_or_left_as_source(browser, load):

@@ -18,9 +18,10 @@ from robustreviews._report.paper_data import PARTS
 from robustreviews._report.previews import findings_svg, preview_svg
 from robustreviews._report.questions import QUESTIONS
 from robustreviews._report.reader import Reader
+from robustreviews._schema.evidence import FALSIFIERS
 from robustreviews._schema.reviews import KEYWORDS
 from robustreviews._warehouse import Store
-from tests.report.stores import MARKUP, SECRET, add_run, reported
+from tests.report.stores import MARKUP, SECRET, add_run, derive, reported
 from tests.support import ROOT, refreshed
 
 
@@ -50,13 +51,20 @@ def test_the_overview_leads_with_whose_claim_fell_and_on_what(load):
     assert "1 record set aside" in page_text(load("awkward"), "index")
 
 
-def test_a_smoke_run_is_no_evidence_and_a_changed_outcome_is_pointed_out(fresh):
+def test_a_smoke_run_is_no_evidence_and_changes_are_pointed_out(fresh):
     reported(add_run(fresh, "2504.19955", [{}], scale="smoke"))
     assert "0 claims refuted" in page_text(fresh, "index")
     add_run(fresh, "2504.19955", [{"outcome": "inconclusive"}], run_id="run-2", day=2)
     assert "Findings that changed" not in page_text(reported(fresh), "index")
     add_run(fresh, "2504.19955", [{}], run_id="run-3", day=3)
     assert "Plain claim. Inconclusive Refuted" in page_text(reported(fresh), "index")
+
+    with fresh.write() as transaction:
+        edited = transaction.frame("SELECT * REPLACE ('new' AS code_hash) FROM falsifiers")
+        transaction.replace(FALSIFIERS, edited)
+    assert "from an earlier run. Its code changed" in page_text(
+        reported(derive(fresh)), "falsifiers"
+    )
 
 
 def test_every_question_is_answered_by_some_data_and_has_a_place_without_it(load):

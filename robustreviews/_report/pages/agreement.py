@@ -8,9 +8,8 @@ from robustreviews._analytics.verdicts.decisions import DECISION_MARGINS
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._analytics.verdicts.stages import STAGE_VERDICTS
 from robustreviews._analytics.verdicts.summary import VERDICT_STATISTICS
-from robustreviews._report import charts
+from robustreviews._report import charts, estimates
 from robustreviews._report.blocks import Chart, Content, Listing, Page, largest, paper_link
-from robustreviews._report.pages import statistics
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader
 from robustreviews._report.wording import band, counted, number, percent
@@ -18,7 +17,7 @@ from robustreviews._schema.reviews import PAPERS
 
 
 def _build(reader: Reader) -> Content:
-    reliability = statistics.plots(
+    reliability = estimates.plots(
         reader,
         "agreement between a paper's reviewers",
         "reliability",
@@ -27,20 +26,20 @@ def _build(reader: Reader) -> Content:
         "The share of a score's variance that lies between papers. At 0 reviewers agree no more "
         "than chance; at 1, always.",
     )
-    flips = statistics.numbers(
+    flips = estimates.numbers(
         reader,
         "The flip rate",
         ["flip_rate"],
         "Panels are redrawn from a paper's own reviewers, after they have talked, so new "
         "reviewers would probably change more.",
     )
-    machines = statistics.numbers(
+    machines = estimates.numbers(
         reader,
         "Agreement with the venue and its reviewers",
         ["decision_agreement", "decision_kappa", "score_spearman"],
         "Kappa and Spearman are 0 at chance and 1 in full agreement.",
     )
-    stages = statistics.numbers(
+    stages = estimates.numbers(
         reader,
         "Agreement on whether to reject, by pair of stages",
         ["stage_agreement", "stage_kappa"],
@@ -203,7 +202,7 @@ def _stages(reader: Reader) -> Listing:
     )
 
 
-PAGE = Page(
+AGREEMENT_PAGE = Page(
     "agreement",
     "Agreement",
     "Reviewers against each other, against their earlier selves, and machines against people.",

@@ -36,7 +36,7 @@ _NO_REFERENCES = "No loaded paper has references. Pith, PeerRead and Science Par
 def _build(reader: Reader) -> Content:
     small = reader.one("SELECT count(*) AS n FROM citations")["n"] <= _DRAWN_WHOLE
     graph = _whole_graph(reader) if small else _co_citation_graph(reader)
-    shared = [_foundations(reader), _coupling_graph(reader), _closest_pairs(reader)]
+    shared: list[Block] = [_foundations(reader), _coupling_graph(reader), _closest_pairs(reader)]
     return Content(
         [
             Section("graph", "What do the papers cite?", [graph, *_works(reader)], _NO_REFERENCES),
@@ -52,7 +52,8 @@ def _whole_graph(reader: Reader) -> Chart:
                w.cited_by, w.paper_id AS loaded_as, count(*) OVER (PARTITION BY c.paper_id) AS cites
         FROM citations c JOIN works w USING (work_id) JOIN papers p ON p.paper_id = c.paper_id
         ORDER BY c.paper_id, c.position""")
-    nodes, edges = {}, []
+    nodes: dict[str, Node] = {}
+    edges = []
     for row in rows:
         paper = f"paper {row['paper_id']}"
         work = f"paper {row['loaded_as']}" if row["loaded_as"] else row["work_id"]
@@ -65,7 +66,7 @@ def _whole_graph(reader: Reader) -> Chart:
         f"All {counted(len(rows), 'citation')}: papers in blue, the works they cite in orange",
         rows,
         network(nodes, edges),
-        f"A label such as [3] is a reference whose title the review does not give. {_HOW_TO}",
+        f"Where a review gives no title, the label is the paper's marker. {_HOW_TO}",
         wide=True,
     )
 
@@ -204,13 +205,13 @@ def _methods(reader: Reader) -> list[Block]:
         ),
         Listing(
             "What the graphs of pairs leave out",
-            reader.query("SELECT graph, pairs, rule FROM citation_pruning WHERE pairs > 0"),
+            reader.query("SELECT graph, pairs, rule FROM citation_pruning WHERE NOT complete"),
             {"Table": "graph", "Pairs": "pairs", "Rule": "rule"},
         ),
     ]
 
 
-PAGE = Page(
+CITATIONS_PAGE = Page(
     "citations",
     "Citations",
     "The works that the loaded papers cite, and the papers that cite the same works.",

@@ -1,11 +1,10 @@
 """The page of checks and findings."""
 
 from robustreviews._report import charts, evidence, palette
-from robustreviews._report.blocks import Chart, Content, Listing, Page, paper_link
+from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, paper_link
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader
 from robustreviews._report.wording import KINDS, words
-from robustreviews._schema.evidence import CHECK_COVERAGE
 
 _PAPERS_IN_FULL = 12
 
@@ -27,7 +26,7 @@ def _build(reader: Reader) -> Content:
         FROM check_coverage
         GROUP BY status ORDER BY checks DESC, status""")
     colours = palette.colours(statuses.column("status"))
-    coverage = [
+    coverage: list[Block] = [
         Chart(
             "Checks by status",
             statuses,
@@ -88,11 +87,11 @@ def _build(reader: Reader) -> Content:
     )
 
 
-PAGE = Page(
+FALSIFIERS_PAGE = Page(
     "falsifiers",
     "Falsifiers",
     "Each Pith review proposes two experiments that could prove the paper, or the reviewer, wrong.",
-    (*evidence.INPUTS, CHECK_COVERAGE),
+    evidence.INPUTS,
     _build,
     "falsifiers.html",
 )

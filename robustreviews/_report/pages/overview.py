@@ -13,7 +13,7 @@ from robustreviews._report.pages.verdicts import novelty_charts
 from robustreviews._report.questions import QUESTIONS
 from robustreviews._report.reader import Reader, Row
 from robustreviews._report.wording import OUTCOMES, counted, words
-from robustreviews._schema.evidence import CHECK_COVERAGE, FINDING_HISTORY
+from robustreviews._schema.evidence import FINDING_HISTORY
 from robustreviews._schema.loading import REFRESHES, REJECTED_RECORDS
 
 _PAPERS_SHOWN = 6
@@ -109,7 +109,7 @@ def _changed(reader: Reader) -> Tile:
     if not latest:
         return Tile("0", "new records", "none has been loaded", "sources.html#history")
     last = latest[0]
-    when = f"at the last change, {last['started_at']:%Y-%m-%d %H:%M} UTC"
+    when = f"last change {last['started_at']:%Y-%m-%d %H:%M} UTC"
     new, gone = last["records_new"], last["records_forgotten"]
     if gone and not new:
         return Tile(f"−{gone:,}", "forgotten", when, "sources.html#history")
@@ -140,13 +140,12 @@ def _reversals(reader: Reader) -> Listing:
     )
 
 
-PAGE = Page(
+OVERVIEW_PAGE = Page(
     "index",
     "Overview",
     "",
     (
         *evidence.INPUTS,
-        CHECK_COVERAGE,
         FINDING_HISTORY,
         REFRESHES,
         REJECTED_RECORDS,

@@ -6,7 +6,7 @@ from robustreviews._analytics.reviews.unknowns import UNKNOWN_FIELDS, UNKNOWN_VA
 from robustreviews._analytics.verdicts.completeness import COMPLETENESS
 from robustreviews._analytics.verdicts.costs import MODEL_COSTS
 from robustreviews._report import charts
-from robustreviews._report.blocks import Cell, Chart, Content, Listing, Page, Section
+from robustreviews._report.blocks import Block, Cell, Chart, Content, Listing, Page, Section
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader, Row
 from robustreviews._report.wording import number
@@ -15,7 +15,7 @@ from robustreviews._schema.reviews import REVIEWS
 
 
 def _build(reader: Reader) -> Content:
-    loaded = [
+    loaded: list[Block] = [
         _ledger(reader),
         _collections(reader),
         *(_fields(reader, u) for u in ("paper", "review")),
@@ -161,7 +161,7 @@ def _costs(reader: Reader) -> Listing:
     )
 
 
-PAGE = Page(
+SOURCES_PAGE = Page(
     "sources",
     "Sources",
     "The files behind this report, and what became of each record.",

@@ -234,7 +234,7 @@ def _keyword_graph(reader: Reader) -> Chart:
     )
 
 
-PAGE = Page(
+TOPICS_PAGE = Page(
     "topics",
     "Topics",
     "Clusters of papers with similar keywords, titles and abstracts, found by TF-IDF.",

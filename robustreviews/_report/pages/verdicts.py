@@ -10,9 +10,8 @@ from robustreviews._analytics.verdicts.decisions import DECISION_MARGINS
 from robustreviews._analytics.verdicts.flaws import NOVEL_BUT_FLAWED, NOVELTY_CORRECTNESS
 from robustreviews._analytics.verdicts.novelty import VERDICT_NOVELTY
 from robustreviews._analytics.verdicts.summary import VERDICT_STATISTICS
-from robustreviews._report import charts
+from robustreviews._report import charts, estimates
 from robustreviews._report.blocks import Block, Chart, Content, Listing, Page, largest, paper_link
-from robustreviews._report.pages import statistics
 from robustreviews._report.questions import answer
 from robustreviews._report.reader import Reader, Result, Row
 from robustreviews._report.wording import counted, score_name
@@ -24,7 +23,7 @@ _NEEDS_DECISIONS = "This needs ratings and a venue's decisions. Pith's records h
 
 def _build(reader: Reader) -> Content:
     novelty: list[Block] = [*novelty_charts(reader)]
-    novelty += statistics.plots(
+    novelty += estimates.plots(
         reader,
         "how well each score predicts acceptance",
         "acceptance_auc",
@@ -33,15 +32,15 @@ def _build(reader: Reader) -> Content:
         "The chance that an accepted paper outscores a rejected one. The dashed line is chance.",
     )
     novelty.append(
-        statistics.numbers(reader, "Novelty and the reviewer's own verdict", ["verdict_auc"])
+        estimates.numbers(reader, "Novelty and the reviewer's own verdict", ["verdict_auc"])
     )
-    adjusted = statistics.numbers(
+    adjusted = estimates.numbers(
         reader,
         "What novelty adds to the rating",
         ["auc_at_equal_rating", "odds_ratio_at_equal_rating"],
         "If it added nothing, the AUC would be 0.5 and the odds ratio 1.",
     )
-    line = statistics.numbers(reader, "The threshold", ["threshold", "defiance_rate"])
+    line = estimates.numbers(reader, "The threshold", ["threshold", "defiance_rate"])
     rated = largest("acceptance_rates", "collection, scale", "sum(total)", _HAS_THRESHOLD)
     curves = [_acceptance_curve(reader, scale) for scale in reader.query(rated)]
     return Content(
@@ -73,28 +72,41 @@ def novelty_charts(reader: Reader) -> Iterator[Chart]:
     scales = largest("verdict_novelty", "collection, scale, source, basis, is_proxy", "sum(n)")
     for scale in reader.query(scales):
         yield _acceptance_curve(reader, scale)
-        rows = reader.query(
-            """
-            SELECT band, verdict, n, total, share, ci_low, ci_high
-            FROM verdict_novelty
+        yield _verdicts(reader, scale)
+
+
+def _verdicts(reader: Reader, scale: Row) -> Chart:
+    rows = reader.query(
+        """
+        WITH most_common AS (
+            SELECT scale, source, verdict FROM verdict_novelty
             WHERE scale = $scale AND source = $source
-            QUALIFY sum(n) OVER (PARTITION BY verdict) * 200 >= sum(n) OVER ()
-            ORDER BY band_low, verdict""",
-            scale=scale["scale"],
-            source=scale["source"],
+            GROUP BY ALL ORDER BY sum(n) DESC, verdict LIMIT 6
         )
-        name = score_name(scale["scale"])
-        proxy = "This form asks for no novelty; another score stands in. " * scale["is_proxy"]
-        if scale["basis"] == "reviewer_verdict":
-            title, note = f"the reviewer's verdict by {name}", "Bars are 95% intervals."
-            figure = charts.share_curves(
-                rows, f"The review's {name}", "Share of reviews", "verdict"
-            )
-        else:
-            title, note = f"all outcomes by {name}", "Point at a bar for its interval."
-            x_title = f"The paper's mean {name}"
-            figure = charts.stacked_shares(rows, x_title, "Share of papers", "verdict")
-        yield Chart(f"{scale['collection']}: {title}", rows, figure, proxy + note)
+        SELECT band, verdict, n, total, share, ci_low, ci_high
+        FROM verdict_novelty JOIN most_common USING (scale, source, verdict)
+        ORDER BY band_low, verdict""",
+        scale=scale["scale"],
+        source=scale["source"],
+    )
+    name = score_name(scale["scale"])
+    if scale["basis"] == "reviewer_verdict":
+        title, axes = "the reviewer's verdict", (f"The review's {name}", "Share of reviews")
+    else:
+        title, axes = "all outcomes", (f"The paper's mean {name}", "Share of papers")
+    few = sum(rows.column("n")) < 30
+    if scale["basis"] == "reviewer_verdict" and not few:
+        figure, note = charts.share_curves(rows, *axes, "verdict"), "Bars are 95% intervals."
+    else:
+        figure, note = (
+            charts.stacked_shares(rows, *axes, "verdict"),
+            "Point at a bar for its interval.",
+        )
+    if few:
+        note += " These are too few to show a trend."
+    if scale["is_proxy"]:
+        note += " This form asks for no novelty, so another score stands in."
+    return Chart(f"{scale['collection']}: {title} by {name}", rows, figure, note)
 
 
 def _acceptance_curve(reader: Reader, scale: Row) -> Chart:
@@ -224,7 +236,7 @@ def _defiant(reader: Reader) -> Listing:
     )
 
 
-PAGE = Page(
+VERDICTS_PAGE = Page(
     "verdicts",
     "Verdicts",
     "How novelty, correctness and ratings relate to reviewers' verdicts and venues' decisions.",

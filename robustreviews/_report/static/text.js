@@ -4,8 +4,8 @@
 const prose = (() => {
   // $$…$$, \[…\], \(…\), or $…$ that does not look like two prices.
   const DELIMITED =
-    /\$\$([^$]+?)\$\$|\\\[([^]{1,2000}?)\\\]|\\\(([^]{1,2000}?)\\\)|(?<!\\)\$((?:\\[^]|[^$\\\n]){1,2000}?)\$(?!\d)/g;
-  const BARE_COMMAND = /(\S*\\[A-Za-z|{]\S*)/;
+    /\$\$([^$]+?)\$\$|\\\[([^]{1,2000}?)\\\]|\\\(([^]{1,2000}?)\\\)|(?<!\\)\$(?!\d[^$]*\s\$)((?:\\[^]|[^$\\\n]){1,2000}?)\$(?!\d)/g;
+  const BARE_COMMAND = /(?<!\S)(\S*\\[A-Za-z|{]\S*)/;
 
   function source(text) {
     const code = document.createElement("code");
@@ -16,7 +16,6 @@ const prose = (() => {
 
   function formula(tex, written) {
     const holder = document.createElement("span");
-    holder.className = "math";
     holder.title = written;
     try {
       temml.render(tex, holder, { throwOnError: true, trust: false, maxSize: [4, 40], macros: {} });

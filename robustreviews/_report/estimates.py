@@ -36,7 +36,7 @@ def numbers(reader: Reader, title: str, names: Sequence[str], note: str = "") ->
     order = {pair: rank for rank, pair in enumerate(map(_compared, rows))}
     ordered = sorted(rows, key=lambda row: (order[_compared(row)], names.index(row["statistic"])))
     figures = [_figure(row) for row in ordered if row["estimate"] is not None]
-    gaps = (f"{row['collection']}: {row['note']}" for row in ordered if row["estimate"] is None)
+    gaps = (f"{row['collection']}. {row['note']}" for row in ordered if row["estimate"] is None)
     return Statistics(title, rows, figures, list(dict.fromkeys(gaps)), note if figures else "")
 
 
