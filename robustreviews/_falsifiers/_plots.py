@@ -22,7 +22,7 @@ def row_plot(intervals: Mapping[str, Interval], **options: Any) -> Any:
     return interval_plot(intervals, **options).update_layout(
         height=240 + 30 * len(intervals),
         margin={"r": 20, "t": 70},
-        xaxis={"automargin": True, "exponentformat": "power", "rangemode": "tozero"},
+        xaxis={"automargin": True, "exponentformat": "power"},
         legend=_LEGEND_BELOW,
     )
 

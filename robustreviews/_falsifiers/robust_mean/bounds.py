@@ -224,7 +224,7 @@ def forced_risks(lab: Lab) -> Any:
         title="Risk that no estimator can avoid",
         axis="Bayes risk",
         thresholds={"Theorem 1's bound": rules.bound(lab)},
-    )
+    ).update_xaxes(rangemode="tozero")
 
 
 @check.figure
