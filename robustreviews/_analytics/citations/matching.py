@@ -22,7 +22,6 @@ ENTRIES = """
     SELECT paper_id, NULL, NULL, left(title, 1000), NULL, year,
         arxiv_id, doi, array_to_string(authors[:3], '; ')
     FROM papers WHERE coalesce(title, arxiv_id, doi) IS NOT NULL
-    ORDER BY paper_id, position
 """
 
 _SHORT_TITLE = 3
@@ -31,11 +30,19 @@ _SHORT_TITLE = 3
 
 def resolve(entries: pl.DataFrame, corrections: Sequence[Override]) -> pl.DataFrame:
     """Give each row of `ENTRIES` a `work_id` and a `match_method`, with its cleaned fields."""
-    rows = _read(overrides.apply(entries.with_row_index("row"), corrections))
-    rows = _identify(_drop_stray_ids(_group_titles(_part_namesakes(rows))))
+    # Each step drops the columns that it was the last to need: there can be millions of rows.
+    rows = overrides.apply(entries.with_row_index("row"), corrections)
+    del entries
+    rows = _read(rows)
+    rows = _part_namesakes(rows).drop("authors")
+    rows = _group_titles(rows).drop("venue", "surname")
+    rows = _drop_stray_ids(rows).drop("text_arxiv_id", "text_doi")
+    rows = _identify(rows).select(*rows.columns, "work_id").drop("row", "group")
     local = pl.format("local:{}:{}", "paper_id", "position")
-    rows = rows.with_columns(work_id=pl.coalesce("fixed_id", "work_id", local))
-    main = commonest(rows.filter(pl.col("key").is_not_null()), "work_id", "spelling", "noisy")
+    rows = rows.with_columns(work_id=pl.coalesce("fixed_id", "work_id", local)).drop("fixed_id")
+    main = commonest(
+        rows.filter(pl.col("key").is_not_null()), "work_id", "spelling", "damaged", "trimmed"
+    )
     return rows.join(main.rename({"spelling": "main"}), on="work_id", how="left").with_columns(
         match_method=pl.when("overridden")
         .then(pl.lit("override"))
@@ -79,7 +86,7 @@ def _read(rows: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             spelling=titles.key(pl.col("tidy")),
             key=pl.when(~titles.is_junk(title)).then(titles.key(title)),
-            noisy=title != pl.col("tidy"),
+            trimmed=title != pl.col("tidy"),
         )
         .filter(pl.col("tidy") != "")
     )
@@ -132,7 +139,7 @@ def _group_titles(rows: pl.DataFrame) -> pl.DataFrame:
     groups = linked.join(names.rename({"key": "group"}), on="component").drop("component")
     return rows.join(groups, on="key", how="left").with_columns(
         group=pl.coalesce("group", "key"),
-        noisy=pl.col("noisy") | pl.col("damaged").fill_null(False),
+        damaged=pl.col("damaged").fill_null(False),
     )
 
 

@@ -15,7 +15,8 @@ _LONG_ENOUGH = 20
 
 _ANOTHER_WORK = (
     r"(?i)\b(?:part|vol(?:ume)?|[ivx]+|errat\w+|corrigendum|correction|comments?|reply|response|"
-    r"rejoinder|discussion|supplement\w*|appendix|addendum|retraction|revisited|edition)\b"
+    r"rejoinder|discussion|supplement\w*|appendix|addendum|retraction|revisited|edition|"
+    r"tutorial|survey|review|lectures?|thesis|poster|demo)\b"
 )
 _IS_NAME = pl.col("head").str.ends_with(":")
 _WORD = re.compile(r"[^\W_]+")
@@ -44,7 +45,9 @@ def _known(candidates: pl.DataFrame, titles: pl.DataFrame) -> pl.DataFrame:
 
 def _extra_start(titles: pl.DataFrame) -> pl.DataFrame:
     """The parser took "MACE:" for an author, or the last author for the title's first word."""
-    parts = pl.col("title").str.extract_groups(r"^(?<head>(?:\S+ ){0,2}?\S+[.:]) (?<rest>.+)$")
+    # A name is one word and its version. A longer start ("A tutorial:") can make another work.
+    name, author = r"\S+(?: v?[\d.]+)?:", r"(?:\S+ ){0,2}?\S+\."
+    parts = pl.col("title").str.extract_groups(rf"^(?<head>{name}|{author}) (?<rest>.+)$")
     found = _known(
         titles.with_columns(parts.struct.unnest())
         .filter(~pl.col("head").str.contains(_ANOTHER_WORK))

@@ -19,13 +19,15 @@ def apply(references: pl.DataFrame, overrides: Sequence[Override]) -> pl.DataFra
 
     Adds `overridden`, the title as `written`, and a `fixed_id` where matching has no say.
     """
+    references = references.with_columns(written="title")
+    if not overrides:
+        return references.with_columns(overridden=False, fixed_id=pl.lit(None, pl.String))
     rules = pl.DataFrame(
         [[getattr(override, name) for name in _SCHEMA] for override in overrides],
         _SCHEMA,
         orient="row",
     ).with_row_index("rule")
-    chosen = _choose(references if overrides else references.clear(), rules)
-    actions = chosen.join(_actions(rules), on="rule").drop("rule")
+    actions = _choose(references, rules).join(_actions(rules), on="rule").drop("rule")
     replaced = pl.col("replaces").fill_null(False)
     return (
         references.join(actions, on="row", how="left", suffix="_new", maintain_order="left")
@@ -35,7 +37,6 @@ def apply(references: pl.DataFrame, overrides: Sequence[Override]) -> pl.DataFra
                 for name in ("title", "arxiv_id", "doi")
             ),
             *(pl.when(~replaced).then(name).alias(name) for name in ("venue", "authors")),
-            written="title",
             overridden=pl.col("replaces").is_not_null(),
         )
         .drop("replaces", "title_new", "arxiv_id_new", "doi_new")

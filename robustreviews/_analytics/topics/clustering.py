@@ -13,7 +13,7 @@ from robustreviews._analytics.topics.vectors import Array
 from robustreviews._schema import Inputs
 from robustreviews._schema.derivation import Built
 
-SAMPLE_SIZE = 10_000
+SAMPLE_SIZE = 8_000
 _MOST_ON_REQUEST = 300
 """The cost grows with the square of the number of clusters."""
 _EXEMPLARS = 5

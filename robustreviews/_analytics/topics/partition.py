@@ -54,7 +54,7 @@ def spectrum(graph: sparse.csr_array, count: int, seed: int) -> Array:
         values, vectors = np.linalg.eigh(normalised.toarray())
     else:
         start = np.random.default_rng(seed).standard_normal(papers)
-        values, vectors = eigsh(normalised, count, which="LA", v0=start, tol=1e-5)
+        values, vectors = eigsh(normalised, count, which="LA", v0=start, tol=1e-3)
     leading: Array = vectors[:, np.argsort(-values, kind="stable")[:count]]
     return leading
 
@@ -98,6 +98,8 @@ def partitions(
     if most == 1:
         return [np.zeros(papers, np.int64)]
     vectors = spectrum(graph, most, seed)
+    # A paper's link to itself lies within any cluster, and would favour tiny ones.
+    graph = sparse.csr_array(graph - sparse.diags_array(graph.diagonal()))
     count = most
     if wanted is None:
         scores = [modularity(graph, _pivot_labels(vectors[:, :k])) for k in range(1, most + 1)]

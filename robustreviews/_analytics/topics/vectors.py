@@ -104,7 +104,7 @@ class Space:
 
     @classmethod
     def learn(cls, tfidf: sparse.csr_array, seed: int) -> "Space":
-        if tfidf.shape[0] <= 2 * _DIMENSIONS:
+        if min(tfidf.shape) <= 2 * _DIMENSIONS:
             _, scales, axes = np.linalg.svd(tfidf.toarray(), full_matrices=False)
         else:
             from sklearn.utils.extmath import randomized_svd
