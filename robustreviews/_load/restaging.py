@@ -97,7 +97,8 @@ def _stage(
 
 def _report(transaction: Transaction, where: str, faults: dict[str, str]) -> None:
     files = transaction.frame(
-        f"SELECT DISTINCT on_disk FROM record_files JOIN raw_records USING (record_id) WHERE {where}"
+        "SELECT DISTINCT on_disk FROM record_files JOIN raw_records USING (record_id) "
+        f"WHERE {where}"
     )
     earlier = "starts_with(reason, ?) AND on_disk IN (FROM files)"
     transaction.delete(REJECTED_RECORDS, earlier, [_NO_LONGER], files=files)

@@ -172,23 +172,23 @@ def unflattened(value: Any) -> Any:
     return value
 
 
-def _listed(value: Any) -> list[str] | None:
+def _listed(value: Any) -> Any:
     """A list, or text that joins one with semicolons, bars, line breaks, or else commas."""
     value = unflattened(value)
     if type(value) is str:
         value = value.split(next((mark for mark in ";|\n" if mark in value), ","))
-    return _lines(value)
+    return value
 
 
 def names(value: Any) -> list[str] | None:
     if type(value) is list:
         value = [item.get("name") if type(item) is dict else item for item in value]
-    return _listed(value)
+    return _lines(_listed(value))
 
 
 def keywords(value: Any) -> list[str] | None:
     found = set()
-    for keyword in _listed(value) or ():
+    for keyword in texts(_listed(value)) or ():
         if "<" in keyword:
             keyword = " ".join(_MARKUP.sub(" ", keyword).split())
         found.add(keyword.lower())

@@ -115,7 +115,8 @@ def test_machine_reviews(loaded):
     want = loaded.expected("iclr2022-machine-reviews")
     reviews = "reviews JOIN papers USING (paper_id) WHERE reviewer_kind = 'machine'"
     assert loaded.rows(
-        f"SELECT count(*), count(DISTINCT paper_id), countif('papercopilot' IN sources) FROM {reviews}"
+        f"SELECT count(*), count(DISTINCT paper_id), countif('papercopilot' IN sources) "
+        f"FROM {reviews}"
     ) == [(want["rows"], want["distinct_paper_ids"], want["ids_found_in_iclr2022_scores"])]
     assert loaded.counts("verdict", reviews) == want["decision"]
     by_status = loaded.counts("verdict || ' | ' || decision", reviews)
@@ -153,12 +154,19 @@ def test_table_of_papers(loaded):
 def test_science_parse(loaded):
     want = loaded.expected("iclr2024-references")
     assert loaded.rows(
-        "SELECT count(*), count(area), countif(paper_id NOT IN (SELECT paper_id FROM paper_references)) "
+        "SELECT count(*), count(area), "
+        "countif(paper_id NOT IN (SELECT paper_id FROM paper_references)) "
         "FROM papers WHERE 'scienceparse' IN sources"
     ) == [
         (want["papers"], want["papers_found_in_iclr2024_topics"], want["papers_without_references"])
     ]
-    references = loaded.rows("SELECT paper_id, title FROM paper_references")
+    references = loaded.rows(
+        "SELECT context->>'paper', unnest(raw->>'$.references[*].title') "
+        f"FROM {loaded.records('iclr2024-references')}"
+    )
+    assert sorted(loaded.rows("SELECT paper_id, title FROM paper_references")) == sorted(
+        (paper, unicodedata.normalize("NFC", title).strip()) for paper, title in references
+    )
     assert len(references) == want["references"]
     for name, fold in (("exact", str), ("lowercased", str.lower), ("normalised", normalised)):
         titles = [fold(title) for _, title in references]

@@ -32,7 +32,7 @@ _DOCUMENT = Shape(
         "references": ListOf(
             "references",
             {
-                "title": values.line,
+                "title": values.text,
                 "authors": values.names,
                 "author": ("authors", values.names),
                 "venue": values.line,
