@@ -27,6 +27,7 @@ _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 _CLOSE_SECONDS = 2
 _PARALLEL_COPIES = 8
+_NOISY_LOGGERS = ("asyncio", "distributed", "distributed.client", "tornado", "tornado.application")
 _HANDSHAKE_SECONDS = 3
 
 
@@ -60,6 +61,7 @@ class _DaskBackend:
         self._settings = settings
         self._members: dict[str, _Member] = {}
         self._links: dict[Worker, Link] = {}
+        self._client: Client | None = None
         self._failure: Exception | None = None
         self._ready = threading.Event()
         self._loop = asyncio.new_event_loop()
@@ -102,8 +104,6 @@ class _DaskBackend:
                     return await call(link)
             except WorkerLost:
                 pass
-            except UserError:
-                raise
             except Exception as error:
                 raise UserError(f"worker {worker.name} failed: {first_line(error)}") from error
             # A worker that fails a call joins afresh, if the scheduler goes on listing it.
@@ -116,34 +116,41 @@ class _DaskBackend:
         return asyncio.run_coroutine_threadsafe(attempt(), self._loop)
 
     async def _serve(self, security: Security | None) -> None:
-        client = Client(
-            self._address,
-            security=security,
-            timeout=self._settings.patience,
-            name="robustreviews",
-            asynchronous=True,
-            set_as_default=False,
-        )
-        watching = asyncio.create_task(self._watch(client))
+        watching = asyncio.create_task(self._watch(security))
         await self._closing.wait()
         watching.cancel()
-        with suppress(Exception):
-            await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
+        if self._client is not None:
+            with suppress(Exception):
+                await asyncio.wait_for(self._client.close(), _CLOSE_SECONDS)
 
-    async def _watch(self, client: Client) -> None:
+    async def _watch(self, security: Security | None) -> None:
+        """However this ends, the driver learns of it."""
         try:
-            await self._connect(client)
-            await self._follow(client)
+            await self._follow(await self._connect(security))
         except Exception as error:
             self._failure = error
+        finally:
+            self._failure = self._failure or self._lost()
             self._ready.set()
 
-    async def _connect(self, client: Client) -> None:
+    def _lost(self, cause: str = "the connection closed") -> UserError:
+        return UserError(f"lost the Dask scheduler at {self._address}: {cause}")
+
+    async def _connect(self, security: Security | None) -> Client:
         try:
+            client = self._client = Client(
+                self._address,
+                security=security,
+                timeout=self._settings.patience,
+                name="robustreviews",
+                asynchronous=True,
+                set_as_default=False,
+            )
             await asyncio.wait_for(client, self._settings.patience + _HANDSHAKE_SECONDS)
         except Exception as error:
             cause = await why_unreachable(self._address, error)
             raise UserError(f"no Dask scheduler at {self._address}: {cause}") from None
+        return client
 
     async def _follow(self, client: Client) -> None:
         manned = time.monotonic()
@@ -169,20 +176,20 @@ class _DaskBackend:
 
     async def _listed(self, client: Client) -> Mapping[str, Mapping[str, Any]]:
         if client.scheduler is None:
-            raise UserError(f"lost the Dask scheduler at {self._address}: the connection closed")
+            raise self._lost()
         asking = asyncio.ensure_future(client.scheduler.identity(n_workers=-1))
         deadline = time.monotonic() + self._settings.silence_seconds
         try:
-            while client.status == "running" and time.monotonic() < deadline:
+            while client.status == "running":
                 if (await asyncio.wait([asking], timeout=0.2))[0]:
                     return dict(asking.result()["workers"])
-            silent = f"silent for {self._settings.silence_seconds:g} s"
-            cause = silent if client.status == "running" else "the connection closed"
+                if time.monotonic() > deadline:
+                    raise self._lost(f"silent for {self._settings.silence_seconds:g} s")
         except OSError:
-            cause = "the connection closed"
+            pass
         finally:
             asking.cancel()
-        raise UserError(f"lost the Dask scheduler at {self._address}: {cause}")
+        raise self._lost()
 
     def _update(self, client: Client, listed: Mapping[str, Mapping[str, Any]]) -> None:
         """A silent worker is given up long before the scheduler would, after five minutes."""
@@ -223,7 +230,7 @@ class _DaskBackend:
 def _quiet_dask() -> Iterator[None]:
     """Dask logs a traceback for each broken connection, which is reported here in one line."""
     with ExitStack() as restore:
-        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+        for logger in map(logging.getLogger, _NOISY_LOGGERS):
             restore.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
         yield

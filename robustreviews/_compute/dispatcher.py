@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import queue
 from collections.abc import Hashable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -131,7 +131,7 @@ class Dispatcher:
                     self._roster.release(flight.seat)
                     try:
                         self._land(flight, future.result())
-                    except WorkerLost:
+                    except (WorkerLost, CancelledError):
                         self._lose(flight)
                 future = self._ended.get_nowait()
 

@@ -63,7 +63,10 @@ class WorkerLost(Exception):
 
 
 class Backend(Protocol):
-    """Somewhere to run jobs. Cancelling a future stops its job."""
+    """Somewhere to run jobs. Cancelling a future stops its job.
+
+    The future of a lost worker's job raises `WorkerLost`, is cancelled, or never ends.
+    """
 
     job_seconds: float
     """How long a job must last for the cost of sending it not to matter."""

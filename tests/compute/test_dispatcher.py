@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,7 +36,7 @@ class Scripted:
 
     def run(self, worker, job, data):
         self.jobs.append(job)
-        future = Future()
+        future = self.future = Future()
         try:
             if report := self.answer(job):
                 future.set_result(report)
@@ -109,6 +110,20 @@ def test_only_the_trial_that_keeps_losing_workers_fails():
     results = [result for some in pool.results() for result in some]
     assert [failure.task.seed for failure in failures(results)] == [17]
     assert len(metrics(results)) == 99
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "never"])
+def test_the_job_of_a_worker_that_vanishes_runs_on_the_next(ending):
+    backend = Scripted(lambda job: None, slots=1)
+    pool = pool_on(backend)
+    pool.submit(batch("f"))
+    assert next(pool.results()) == []
+    backend.answer = finish
+    if ending == "cancelled":
+        backend.future.cancel()
+    else:
+        backend.machines = (replace(backend.machines[0], name="next"),)
+    assert metrics(run(pool)) == {"0": "0"}
 
 
 @given(

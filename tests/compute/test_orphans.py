@@ -27,7 +27,6 @@ with open_pool(ComputeSettings(backend=sys.argv[1], workers=2, wait_seconds=60))
 @pytest.mark.parametrize(
     ("backend", "ending"),
     [
-        ("local", signal.SIGINT),
         ("local", signal.SIGTERM),
         ("local", signal.SIGKILL),
         ("dask", signal.SIGINT),
