@@ -3,7 +3,7 @@
     python -m benchmarks.runner [--benchopt PATH_OF_ITS_COMMAND]
 
 The runner's side is all that follows Dagster's start: seeds, a worker process, the journal, the
-rule, and the publish. Overhead per trial is the slope between two numbers of trials that do nothing.
+rule, and the publish. Overhead per trial is the slope between two numbers of empty trials.
 """
 
 import argparse

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -42,7 +43,12 @@ for _command in (
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.exit(_run())
+    # Importing Dagster makes many objects that live to the end. Collecting less often, and
+    # not at all on the way out, shortens a short run.
+    gc.set_threshold(50_000, 20, 100)
+    status = _run()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _run() -> int:
