@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ def sql(settings: Settings, query: str, output_format: str) -> None:
     from robustreviews._warehouse import Store
     from robustreviews._warehouse.querying import ask
 
-    text = click.get_text_stream("stdin").read() if query == "-" else query
+    text = sys.stdin.read() if query == "-" else query
     with ask(Store(settings.data_dir), text) as result:
         print_result(result, output_format)
 

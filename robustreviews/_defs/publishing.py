@@ -21,14 +21,18 @@ log = logging.getLogger(__name__)
 
 def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
     public = [table for table in _derive.tables().values() if not table.internal]
-    shared: dict[str, Any] = {"group_name": "outputs", "code_version": __version__}
-    freshness = _freshness(schedule)
+    output: dict[str, Any] = {
+        "group_name": "outputs",
+        "code_version": __version__,
+        "freshness_policy": _freshness(schedule),
+    }
 
     @dg.asset(
         key=ANALYTICS,
         deps=[tables.key(table) for table in public if table.subject != "findings"],
         kinds={"duckdb"},
-        **shared | {"group_name": "simulations"},
+        group_name="simulations",
+        code_version=__version__,
     )
     def analytics(warehouse: Warehouse) -> dg.MaterializeResult[None]:
         """The database and report as they stand before the simulations start."""
@@ -41,8 +45,7 @@ def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
         key=DATABASE,
         deps=[tables.key(table) for table in public],
         kinds={"duckdb"},
-        freshness_policy=freshness,
-        **shared,
+        **output,
     )
     def database(warehouse: Warehouse) -> dg.MaterializeResult[None]:
         """reviews.duckdb: one whole snapshot of every table."""
@@ -52,8 +55,7 @@ def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
         key=REPORT,
         deps=[DATABASE, *map(tables.key, _report.INPUTS)],
         kinds={"plotly"},
-        freshness_policy=freshness,
-        **shared,
+        **output,
     )
     def report(context: dg.AssetExecutionContext, warehouse: Warehouse) -> tables.Results:
         """The static report. As the last step, it also fails a run in which a falsifier failed."""

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy
 from dagster import EventLogEntry
@@ -48,7 +48,7 @@ class DataFolderStorage(DagsterSqliteStorage):
         return {}
 
     @classmethod
-    def from_config_value(cls, inst_data: Any, config_value: Any) -> DagsterSqliteStorage:
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
         home = prepare_home(Store(load_settings().data_dir))
         storage = cls(str(home), inst_data)
         storage._event_log_storage = _EventLog(storage._event_log_storage._base_dir)

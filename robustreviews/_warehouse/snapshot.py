@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from robustreviews._schema import Table
 from robustreviews._warehouse.manifest import Entry, Manifest
@@ -57,12 +57,12 @@ class Snapshot:
 
     def frame(self, sql: str, params: Sequence[Any] = (), **frames: pl.DataFrame) -> pl.DataFrame:
         with self.session(sql, frames) as session:
-            return session.sql(sql, params=params or None).pl()
+            return cast("pl.DataFrame", session.sql(sql, params=params or None).pl())
 
     def stored(self, table: Table) -> pl.DataFrame:
         """All the rows of a table that is not a view."""
         query = relation(self.manifest.tables[table.name], self.parts_dir)
-        return self._connection.sql(query).pl()
+        return cast("pl.DataFrame", self._connection.sql(query).pl())
 
     @contextmanager
     def confined_to(self, tables: Sequence[Table]) -> Iterator[None]:
