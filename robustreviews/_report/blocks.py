@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any, ClassVar, TypeAlias
 
@@ -53,6 +54,12 @@ class Listing:
     note: str = ""
     wide: bool = False
 
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers."""
+        return [any(cell.numeric for cell in column) for column in zip(*self.cells, strict=True)]
+
+    @cached_property
     def cells(self) -> list[list[Cell]]:
         picks = self.columns.values()
         return [
@@ -68,11 +75,11 @@ class Statistics:
     kind: ClassVar[str] = "statistics"
     title: str
     source: Result
-    figures: Sequence[tuple[str, str, str]]
-    """The estimate, its name, and what it rests on."""
+    figures: Mapping[str, Sequence[tuple[str, str, str]]]
+    """By what is compared: each estimate, its name, and what it rests on."""
     gaps: Sequence[str]
     note: str = ""
-    wide: bool = True
+    wide: bool = False
 
 
 Block: TypeAlias = Chart | Listing | Statistics

@@ -33,11 +33,13 @@ def numbers(reader: Reader, title: str, names: Sequence[str], note: str = "") ->
         ORDER BY max(papers) OVER (PARTITION BY collection) DESC, collection,
                  subject, versus, statistic
         LIMIT 24""")
-    order = {pair: rank for rank, pair in enumerate(map(_compared, rows))}
-    ordered = sorted(rows, key=lambda row: (order[_compared(row)], names.index(row["statistic"])))
-    figures = [_figure(row) for row in ordered if row["estimate"] is not None]
-    gaps = (f"{row['collection']}. {row['note']}" for row in ordered if row["estimate"] is None)
-    return Statistics(title, rows, figures, list(dict.fromkeys(gaps)), note if figures else "")
+    figures: dict[str, list[tuple[str, str, str]]] = {}
+    for row in sorted(rows, key=lambda row: names.index(row["statistic"])):
+        if row["estimate"] is not None:
+            figures.setdefault(_compared(row), []).append(_figure(row))
+    gaps = (f"{row['collection']}. {row['note']}" for row in rows if row["estimate"] is None)
+    note = note if figures else ""
+    return Statistics(title, rows, figures, list(dict.fromkeys(gaps)), note, len(figures) > 1)
 
 
 def plots(
@@ -85,5 +87,5 @@ def _figure(row: Row) -> tuple[str, str, str]:
         format(row[key], style).replace("-", "−") if abs(row[key]) < 1000 else number(row[key])
         for key in ("estimate", "ci_low", "ci_high")
     )
-    basis = f"95% interval {low} to {high}; {row['papers']:,} papers. {_compared(row)}."
+    basis = f"95% interval {low} to {high}; {row['papers']:,} papers."
     return value, _NAMES[row["statistic"]], f"{basis} {row['note'] or ''}"

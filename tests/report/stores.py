@@ -107,7 +107,7 @@ def awkward(root):
     rows = [
         {"paper_id": ODD_ID if number == 0 else f"p{number}", "title": f"{MARKUP} {number}"}
         | {"rating": 1 + (number + seat) % 9, "novelty": 1 + number % 4, "venue": "<i>'s $x 2020"}
-        | {"status": "Accept" if number % 9 > 4 else "Reject", "confidential_comments": SECRET}
+        | {"outcome": "Accept" if number % 9 > 4 else "Reject", "confidential_comments": SECRET}
         | {"verdict": MARKUP if seat else "Reject"}
         for number in range(300)
         for seat in range(2)

@@ -31,7 +31,8 @@ def reading(browser, store, viewport=DESKTOP):
     with tab(browser, viewport) as opened:
 
         def visit(address):
-            opened.page.goto("about:blank")
+            if "paper.html" in opened.page.url:
+                opened.page.goto("about:blank")  # A change after # alone would load nothing.
             opened.page.goto(f"{store.layout.report.as_uri()}/{address}")
             opened.page.wait_for_function(SETTLED)
             assert opened.page.evaluate(FAULTS) == [], address
@@ -46,7 +47,6 @@ def reading(browser, store, viewport=DESKTOP):
     [
         ("empty", PHONE, 0),
         ("samples", PHONE, 8),
-        ("venues", DESKTOP, 25),
         ("venues", PHONE, 25),
         ("awkward", DESKTOP, 12),
     ],

@@ -126,8 +126,8 @@ def test_score_changes_count_only_edited_reviews(small):
 
 def test_an_unchanged_skeptic_takes_the_readers_verdict(small):
     assert rows(small["stage_verdicts"], "reader skeptic editor unanimous") == [
-        ("REJECT", "REJECT", None, True),
         ("CONDITIONAL", "REJECT", "send_to_review", False),
+        ("REJECT", "REJECT", None, True),
     ]
 
 

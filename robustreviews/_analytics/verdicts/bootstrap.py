@@ -77,22 +77,21 @@ class _Sample:
     """
 
     def __init__(self, rows: pl.DataFrame, columns: Sequence[str]) -> None:
-        values = rows.select(pl.col(columns).cast(pl.Float64)).to_numpy()
-        distinct, cell_of = np.unique(values, axis=0, return_inverse=True)
+        distinct = rows.select(columns).unique().sort(columns).with_row_index("cells")
         kinds = (
-            pl.DataFrame({"paper": rows["paper_id"], "cells": cell_of})
-            .group_by("paper")
+            rows.join(distinct, on=list(columns))
+            .group_by("paper_id")
             .agg(pl.col("cells").sort())
             .group_by("cells")
             .len()
             .sort("cells")
         )
         members = kinds.with_row_index("kind").explode("cells")
-        self.columns = tuple(distinct.T)
+        self.columns = tuple(distinct[name].cast(pl.Float64).to_numpy() for name in columns)
         self.size = len(members)
         self._counts = kinds["len"].to_numpy().astype(np.int64)
         self._kind = members["kind"].to_numpy()
-        self._cell = members["cells"].to_numpy()
+        self._cell = members["cells"].to_numpy().astype(np.int64)
 
     def observed(self) -> Array:
         return self._weights(self._counts[None])

@@ -45,8 +45,9 @@ NOVELTY_CORRECTNESS = Table(
 NOVEL_BUT_FLAWED = Table(
     "novel_but_flawed",
     "verdicts",
-    "One row per paper whose mean novelty reaches its collection's upper quartile, and whose mean "
-    "correctness is below the middle of its scale or whose risk in Pith is high.",
+    "One row per paper whose mean novelty is above its collection's median and reaches its upper "
+    "quartile, and whose mean correctness is below the middle of its scale, or whose risk in Pith "
+    "is high.",
     (
         PAPER_ID,
         COLLECTION,
@@ -79,12 +80,12 @@ _PAIRS = f"""
             ORDER BY paper_version DESC, created_at DESC, review_id)
     ),
     quartiles AS (
-        SELECT collection, scale, quantile_disc(mean, 0.75) AS upper, min(mean) AS lowest
+        SELECT collection, scale, quantile_disc(mean, 0.75) AS upper, median(mean) AS typical
         FROM paper_scores WHERE {IS_NOVELTY} GROUP BY ALL
     )
     SELECT correctness.*, scale AS novelty_scale, band AS novelty_band,
            band_low AS novelty_band_low, mean AS novelty,
-           mean >= upper AND mean > lowest AS is_novel
+           mean >= upper AND mean > typical AS is_novel
     FROM paper_scores JOIN quartiles USING (collection, scale)
     JOIN correctness USING (paper_id, collection)"""
 

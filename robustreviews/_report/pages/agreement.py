@@ -71,7 +71,7 @@ def _build(reader: Reader) -> Content:
             ),
             answer(
                 10,
-                [_stages(reader), stages],
+                [stages, _stages(reader)],
                 when_empty="No Pith review is loaded.",
             ),
         ]

@@ -152,7 +152,7 @@ def _equal_rating(reader: Reader) -> Iterator[Chart]:
             novelty=pair["novelty_scale"],
         )
         yield Chart(
-            f"{pair['collection']}: acceptance by rating and novelty",
+            f"{pair['collection']}: acceptance by rating and {score_name(pair['novelty_scale'])}",
             rows,
             charts.share_grid(
                 rows,
@@ -177,13 +177,14 @@ def _correctness(reader: Reader) -> Iterator[Chart]:
             novelty=pair["novelty_scale"],
             correctness=pair["correctness_scale"],
         )
+        novelty, correctness = map(score_name, (pair["novelty_scale"], pair["correctness_scale"]))
         yield Chart(
-            f"{pair['collection']}: papers by novelty and correctness",
+            f"{pair['collection']}: papers by {novelty} and {correctness}",
             rows,
             charts.share_grid(
                 rows,
-                ("novelty_band", score_name(pair["novelty_scale"]).capitalize()),
-                ("correctness_band", score_name(pair["correctness_scale"]).capitalize()),
+                ("novelty_band", novelty.capitalize()),
+                ("correctness_band", correctness.capitalize()),
                 charts.cell_count,
             ),
             "Colour is the share of the column. Novel but doubtful papers are at the lower right.",
@@ -194,14 +195,14 @@ def _flawed(reader: Reader) -> Listing:
     return Listing(
         "Novel papers whose correctness the reviewers doubt",
         reader.query("""
-            SELECT collection, paper_id, title, novelty, correctness, correctness_risk, outcome
+            SELECT novelty_scale, paper_id, title, novelty, correctness, correctness_risk, outcome
             FROM novel_but_flawed JOIN papers USING (paper_id)
             QUALIFY row_number() OVER (
                 PARTITION BY collection ORDER BY novelty DESC, correctness, paper_id) <= 6
             ORDER BY collection, novelty DESC, correctness, paper_id LIMIT 36"""),
         {
             "Paper": paper_link,
-            "Collection": "collection",
+            "Scale": "novelty_scale",
             "Novelty": "novelty",
             "Correctness": lambda row: (
                 f"{row['correctness_risk']} risk" if row["correctness_risk"] else row["correctness"]
