@@ -93,10 +93,10 @@ def _term(topic: int, rank: int) -> str:
 @lru_cache(maxsize=len(_TOPICS))
 def _sentences(topic: int) -> list[str]:
     groups = (
-        (0.44, _FUNCTION_WORDS.split()),
+        (0.448, _FUNCTION_WORDS.split()),
         (0.36, _GENERAL_WORDS.split() + [_word(10**6 + i) for i in range(3000)]),
         (0.19, [_term(topic, rank) for rank in range(600)]),
-        (0.01, list(_SYMBOLS)),
+        (0.002, list(_SYMBOLS)),
     )
     words = np.array([word for _, group in groups for word in group], dtype=object)
     tails = [1 / np.arange(3, len(group) + 3) ** 1.15 for _, group in groups]

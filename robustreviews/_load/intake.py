@@ -5,7 +5,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -97,13 +97,13 @@ class _Intake:
         if is_never_records(task.name) and not task.named:
             reading.skipped.append(Skipped(task.name))
             return reading
-        try:
-            handle = open(task.path, "rb", buffering=0)  # noqa: SIM115, PTH123
-        except OSError as error:
-            reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
-            return reading
-        with handle:
-            content, reading.sha256 = _hashed(handle, task.size)
+        with ExitStack() as stack:
+            try:
+                handle = stack.enter_context(open(task.path, "rb", buffering=0))  # noqa: PTH123
+                content, reading.sha256 = _hashed(handle, task.size)
+            except OSError as error:
+                reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
+                return reading
             reading.is_same = reading.sha256 == task.sha256
             if not reading.is_same:
                 self._take_all(task, content, reading)

@@ -20,7 +20,7 @@ from robustreviews._warehouse import Part, Transaction, write_part
 Parts = list[tuple[str, Part]]
 """Each with its table's name."""
 
-_BATCH_BYTES = 3 * MIB
+_BATCH_BYTES = 6 * MIB
 """How much raw text is held as Python objects: little, so that they stay in the cache."""
 _PART_BYTES = 16 * MIB
 _PARTS_IN_FLIGHT = 2

@@ -28,7 +28,9 @@ def objects(rows: Iterator[Value], place: Place, *, ragged: bool) -> Iterator[Va
         return
     top = max(range(len(first)), key=lambda index: _merit(first[index].content, place))
     header = _names(first[top].content)
-    for line, content in chain(first[top + 1 :], rows):
+    # Under a header that means nothing, the first rows say all that there is to say.
+    is_usable, *_ = _merit(first[top].content, place)
+    for line, content in chain(first[top + 1 :], rows if is_usable else ()):
         if isinstance(content, BadRecord):
             yield Value(line, content)
             continue

@@ -65,7 +65,7 @@ class _Scanner:
         self._ended = False
         self._wrappers = 0
         self._arrays = 0
-        self._lines_hold_values = True
+        self._tries_lines = True
 
     def values(self) -> Iterator[Value]:
         value = None
@@ -126,15 +126,16 @@ class _Scanner:
                 return self._at < len(self._text)
 
     def _value(self) -> Any:
-        if self._lines_hold_values and (end := self._text.find("\n", self._at)) > 0:
+        if self._tries_lines:
+            end = self._text.find("\n", self._at)
             try:
-                content = _STRICT.decode(self._text[self._at : end].rstrip(", "))
+                content = _STRICT.decode(self._text[self._at : max(end, 0)].rstrip(", "))
             except (ValueError, RecursionError):
-                self._lines_hold_values = end - self._at < CHUNK // 8
+                # With many values on one long line, each try would copy them all.
+                self._tries_lines = 0 <= end - self._at < CHUNK // 8
             else:
                 self._at = end
                 return content
-        self._lines_hold_values &= self._text.find("\n", self._at, self._at + CHUNK // 8) > 0
         while True:
             try:
                 content, end = _LENIENT.raw_decode(self._text, self._at)
@@ -151,6 +152,7 @@ class _Scanner:
             else:
                 if type(content) is not dict and self._arrays <= 0:
                     raise BadRecord("malformed JSON: not an object")
+                self._tries_lines = self._text.startswith(("\n", ",\n"), end)
                 self._advance(end)
                 return content
 

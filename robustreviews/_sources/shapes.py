@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from robustreviews._sources.problems import BadRecord, wrong
-from robustreviews._sources.values import field_name, text
+from robustreviews._sources.values import count, field_name, text
 
 Cleaner = Callable[[Any], Any]
 Row = dict[str, Any]
@@ -56,14 +56,19 @@ class Shape:
         row: Row = {}
         fields = self._fields
         for key, item in value.items():
-            field = fields.get(key) or self._respelled(key, value, unknown)
-            if field is None or item is None:
+            if (field := fields.get(key) or self._respelled(key, value, unknown)) is None:
                 continue
             name, clean, nested = field
             # Most values are clean already, and a call for each would double the time.
-            if clean is text and type(item) is str and item.isascii() and "\r" not in item:
-                if item := item.strip():
-                    row[name] = item
+            if clean is text:
+                if type(item) is str and item.isascii() and "\r" not in item:
+                    if item := item.strip():
+                        row[name] = item
+                    continue
+            elif clean is count and type(item) is int and 0 <= item < 2**63:
+                row[name] = item
+                continue
+            if item is None:
                 continue
             try:
                 item = clean.read(item, unknown) if nested else clean(item)

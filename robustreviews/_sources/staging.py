@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from robustreviews._config.tables import TableMapping
+from robustreviews._errors import first_line
 from robustreviews._sources import problems
 from robustreviews._sources.formats import BY_NAME
 from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.records import Record, Staging
 from robustreviews._sources.shapes import Row
 
+UNFORESEEN = "has a shape that its reader did not foresee"
+"""A fault of the reader, which must not cost the other records."""
+_NOT_OPENING = bytes(set(range(256)) - set(b"{["))
 _CANONICAL = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -26,15 +30,15 @@ class Raw(NamedTuple):
 def to_raw(record: Record) -> Raw:
     try:
         raw = _CANONICAL(record.value)
+        context = _CANONICAL(record.context) if record.context else None
     except UnicodeEncodeError:
         raise BadRecord(problems.BROKEN_CHARACTER, _broken_field(record.value)) from None
     except RecursionError:
         raise BadRecord(problems.TOO_DEEP) from None
     if len(raw) > problems.MAX_RECORD_BYTES:
         raise BadRecord(problems.TOO_LARGE)
-    if raw.count(b"{") + raw.count(b"[") > problems.MAX_NESTING and _is_too_deep(record.value):
+    if len(raw.translate(None, _NOT_OPENING)) > problems.MAX_NESTING and _is_too_deep(record.value):
         raise BadRecord(problems.TOO_DEEP)
-    context = _CANONICAL(record.context) if record.context else None
     content = hashlib.sha256(record.source.encode() + (context or b""))
     content.update(raw)
     return Raw(content.hexdigest()[:32], context, raw)
@@ -49,7 +53,10 @@ def stage(
 ) -> dict[str, list[Row]]:
     """A record's rows, by the name of their staged table."""
     out = Staging(record.source, sequence, mappings)
-    BY_NAME[record.source].stage(record, out)
+    try:
+        BY_NAME[record.source].stage(record, out)
+    except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
+        raise BadRecord(f"{UNFORESEEN} ({first_line(error)})") from error
     return out.finished()
 
 

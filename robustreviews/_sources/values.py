@@ -51,7 +51,14 @@ def text(value: Any) -> str | None:
 def line(value: Any) -> str | None:
     """A name or title, with single plain spaces."""
     cleaned = text(value)
-    return cleaned and (" ".join(cleaned.replace("\0", "").split()) or None)
+    return cleaned and (single_spaced(cleaned.replace("\0", "")) or None)
+
+
+def single_spaced(words: str) -> str:
+    """Each run of white space as one space, and none at the ends."""
+    if "  " in words or not words.isprintable():
+        return " ".join(words.split())
+    return words.strip()
 
 
 def label(value: Any) -> str | None:

@@ -77,7 +77,9 @@ def test_outcomes_come_from_the_venue_alone(bench):
     assert dict(bench.rows("SELECT paper_id, outcome FROM papers")) == {
         **dict.fromkeys(("yes", "poster", "old"), "accepted"),
         **dict.fromkeys(("advised", "back", "open"), None),
-        "desk": "desk_rejected", "gone": "withdrawn", "no": "rejected",
+        "desk": "desk_rejected",
+        "gone": "withdrawn",
+        "no": "rejected",
     }
 
 

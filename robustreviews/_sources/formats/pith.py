@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Any
 
 from robustreviews._schema import staged
 from robustreviews._sources import identifiers, values
@@ -51,13 +50,13 @@ def stage(record: Record, out: Staging) -> None:
         out.word("arxiv_id", written_id, ())
     elif arxiv[1] is not None:
         row.setdefault("paper_version", arxiv[1])
+    if type(models := row.get("model_set")) is dict:
+        row["reader_model"] = cleaned(folded(models), "reader", values.line)
+    row["model_set"] = values.as_json(models)
     content = digest(row)
     out.add(staged.STAGED_CALLS, _flatten(row))
     if "falsifier" not in row:
         row["falsifier"] = row.get("extraction_falsifier")
-    if models := row.get("model_set"):
-        row["reader_model"] = cleaned(folded(models), "reader", values.line)
-        row["model_set"] = values.as_json(models)
     for column, (field, known) in VOCABULARIES.items():
         out.word(field, row.get(column), known)
 
@@ -110,19 +109,22 @@ def _comments(row: Row) -> list[Row]:
 
 def _merged(markers: list[Row], titles: list[Row]) -> list[Row]:
     """One entry per work. The two lists share only the sentence on why the work is cited."""
-    waiting: dict[Any, list[Row]] = {}
-    for marker in markers:
-        waiting.setdefault(marker.get("why"), []).append(marker)
-    unexplained = len(markers) == len(titles) and not any("why" in title for title in titles)
+    if len(markers) == len(titles) and not any("why" in title for title in titles):
+        return [marker | title for marker, title in zip(markers, titles, strict=True)]
+    waiting = {marker.get("why", ""): marker for marker in reversed(markers)}
     unmatched = []
-    for index, title in enumerate(titles):
-        if unexplained:
-            markers[index].update(title)
-        elif "why" in title and (same := waiting.get(title["why"])):
-            same.pop(0).update(title)
+    for title in titles:
+        if marker := waiting.pop(title.get("why"), None) or _next_alike(markers, title):
+            marker.update(title)
         else:
             unmatched.append(title)
     return markers + unmatched
+
+
+def _next_alike(markers: list[Row], title: Row) -> Row | None:
+    """Several works may be cited with one sentence."""
+    alike = (marker for marker in markers if marker.get("why", "") == title.get("why"))
+    return next((marker for marker in alike if "title" not in marker), None)
 
 
 def _checks(row: Row) -> list[Row]:
@@ -131,7 +133,7 @@ def _checks(row: Row) -> list[Row]:
             "kind": kind,
             "paper_version": row.get("paper_version"),
             "text": text,
-            "text_sha256": hashlib.sha256(" ".join(text.split()).encode()).hexdigest(),
+            "text_sha256": hashlib.sha256(values.single_spaced(text).encode()).hexdigest(),
         }
         for kind in ("falsifier", "concrete_test")
         if (text := row.get(kind))

@@ -5,8 +5,7 @@ from typing import Any
 
 from robustreviews._sources import identifiers
 from robustreviews._sources.dates import timestamp
-from robustreviews._sources.problems import wrong
-from robustreviews._sources.shapes import ListOf, Shape
+from robustreviews._sources.shapes import ListOf, Shape, as_is
 from robustreviews._sources.values import (
     as_json,
     boolean,
@@ -44,12 +43,6 @@ def _answer(value: Any) -> str | None:
 def _title(value: Any) -> str | None:
     title = line(value)
     return title and (title.rstrip(", ") or None)
-
-
-def _object(value: Any) -> Any:
-    if type(value) is not dict:
-        raise wrong(value, "an object")
-    return value
 
 
 def _usage(value: Any) -> Any:
@@ -104,7 +97,7 @@ REVIEW = Shape(
         "one_line_summary": text,
         "lead": text,
         "falsifier": text,
-        "model_set": _object,
+        "model_set": as_is,
         "author_rebuttal": as_json,
         "rs_alignment": as_json,
         "lean_confirmation": as_json,

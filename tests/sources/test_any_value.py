@@ -1,0 +1,68 @@
+"""Whatever a field holds, its record is either stored or set aside with a foreseen cause."""
+
+import copy
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from robustreviews._load.writer import frame_of
+from robustreviews._schema.staged import STAGED_TABLES
+from robustreviews._sources.staging import UNFORESEEN
+from tests.sources.bench import listed, note, read
+from tests.support import pith_record
+
+SAMPLES = {
+    "pith": pith_record(1),
+    "page": {"source": {"id": "2601.00001"}, "paper": {"title": "T", "authors_text": "A"}},
+    "forum": note("F1", "Submission", title="T", keywords=["k"], venue="V", venueid="V/x")
+    | {
+        "details": {
+            "replies": [note("r", rating=5, review="R"), note("d", "Decision", decision="A")]
+        }
+    },
+    "bare": {"title": "T", "review": "R", "rating": "5: Fair"},
+    "list": listed(confidence="1;2;3", author="A", keywords="k", arxiv="2601.00001"),
+    "peerread": {
+        "id": "1",
+        "accepted": True,
+        "conference": "C",
+        "reviews": [{"RECOMMENDATION": 3, "comments": "C", "DATE": "2 May 2017", "TITLE": "T"}],
+    },
+    "parsed": {"id": "SP:1", "references": [{"title": "T", "year": 2020, "authors": ["A"]}]},
+    "row": dict.fromkeys(("paper_id", "review_id", "model", "venue", "decision", "review"), "x")
+    | {"rating": 1, "year": 2020, "date": "2020-01-01", "outcome": "Oral", "keywords": "k"},
+}
+ODD = [None, True, -1, 1.5, 2**70, "", " ", "x", "\ud83d", "7/0", "['a'", [], [[]], [None, 1], {}]
+ODD += [{"value": {}}, [{"name": 1}], {"id": None, "readers": 1}]
+
+
+def _paths(value, path=()):
+    items = value.items() if isinstance(value, dict) else enumerate(value[:2])
+    for key, item in items:
+        yield (*path, key)
+        if isinstance(item, dict | list):
+            yield from _paths(item, (*path, key))
+
+
+def check(sample, path, odd):
+    record = holder = copy.deepcopy(SAMPLES[sample])
+    for key in path[:-1]:
+        holder = holder[key]
+    holder[path[-1]] = odd
+    result = read(record, "F/p.json")
+    assert result.rows or result.rejected or result.skipped
+    assert not any(UNFORESEEN in reason for reason in result.reasons)
+    for table in STAGED_TABLES:
+        if rows := result.rows.get(table.name.removeprefix("staged_")):
+            stored = frame_of(table, rows).to_dicts()
+            for row, kept in zip(rows, stored, strict=True):
+                assert {name: row.get(name) for name in kept} == kept
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+@given(data=st.data())
+@settings(max_examples=60)
+def test_any_value_in_any_field(sample, data):
+    path = data.draw(st.sampled_from(list(_paths(SAMPLES[sample]))))
+    check(sample, path, data.draw(st.sampled_from(ODD)))
