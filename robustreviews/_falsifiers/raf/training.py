@@ -68,7 +68,7 @@ raf_training = Falsifier(
 
 def _control(name: str = "") -> dict[str, Any]:
     """Real training, but so short that the bar for having learned is lifted."""
-    small = {"rounds": 10, "steps": 2, "images_per_client": 16, "test_images": 16}
+    small = {"rounds": 10, "steps": 2, "rate": 0.002, "images_per_client": 16, "test_images": 16}
     return {**small, "extra_seeds": arms.FEWEST_SEEDS, "learned_margin": -100.0, "control": name}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from robustreviews._falsifiers.raf import arms
 from robustreviews._falsifiers.raf.measures import CLOSE, RATIOS, gaps, update_ratio
 from robustreviews._falsifiers.raf.recipe import RADII, RESOLUTIONS, UNSEEN
-from robustreviews.falsify import Lab, interval_plot, mean
+from robustreviews.falsify import Interval, Lab, interval_plot, mean
 
 
 def update_ratios(lab: Lab) -> Any:
@@ -23,7 +23,7 @@ def update_ratios(lab: Lab) -> Any:
         for ratio, symbol in RATIOS.items()
         for label, stage in stages.items()
     }
-    return interval_plot(
+    return _plot(
         intervals,
         title="Does the backbone still move?",
         axis="Backbone ÷ final layer",
@@ -40,10 +40,10 @@ def surrogate_gaps(lab: Lab) -> Any:
         for measure in ("value", "gradient")
         for place, label in places.items()
     }
-    return interval_plot(
+    return _plot(
         intervals,
         title="Does the surrogate match the loss?",
-        axis="Gap ÷ size of the truth",
+        axis="Relative gap",
         thresholds={"Close": CLOSE},
     )
 
@@ -59,9 +59,25 @@ def accuracy_gain(lab: Lab) -> Any:
         label: mean(arms.pck(distilled, *sides) - arms.pck(plain, *sides))
         for label, sides in (groups | {"mean of unseen": UNSEEN}).items()
     }
-    return interval_plot(
+    return _plot(
         intervals,
         title="What does distillation gain?",
         axis="PCK points over FedAvg",
         thresholds={"No gain": 0},
     )
+
+
+def _plot(intervals: dict[str, Interval], **labels: Any) -> Any:
+    """With the legend below, which leaves room for the data on a narrow screen."""
+    legend = {
+        "orientation": "h",
+        "yref": "container",
+        "y": 0,
+        "yanchor": "bottom",
+        "xref": "container",
+        "x": 0.5,
+        "xanchor": "center",
+    }
+    margin = {"t": 60, "r": 20, "b": 100}
+    figure = interval_plot(intervals, **labels).update_xaxes(rangemode="tozero", title_standoff=8)
+    return figure.update_layout(legend=legend, margin=margin)
