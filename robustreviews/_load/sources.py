@@ -18,6 +18,7 @@ from robustreviews._errors import UserError
 from robustreviews._sources import walking
 from robustreviews._sources.walking import Stat
 from robustreviews._warehouse import Snapshot
+from robustreviews._warehouse.layout import Layout
 
 SAMPLES = "samples"
 """The folder that the packaged samples are listed under, wherever the package is installed."""
@@ -83,14 +84,14 @@ def listing(
         found.given.append(source)
     sources = [] if paths else sorted({*configured(settings), *remembered(state)})
     for source in sources:
-        if (files := walking.files_of(source, settings.data_dir)) is None:
+        if (files := walking.files_of(source, _excluded(source, settings))) is None:
             found.vanished.append(source)
         else:
             found.add(source, files, given=False)
     if samples and not paths and not sources:
         found.used_samples = True
         source = str(_packaged_files.SAMPLES)
-        found.add(source, walking.files_of(source, settings.data_dir) or {}, given=True)
+        found.add(source, walking.files_of(source, _excluded(source, settings)) or {}, given=True)
     return found
 
 
@@ -130,11 +131,19 @@ def _digest(content: Any) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(content, order="sorted")).hexdigest()[:16]
 
 
+def _excluded(source: str, settings: Settings) -> list[str]:
+    """The data folder; or, for a user's own files that are kept in it, only what we write there."""
+    layout, real = Layout(settings.data_path.resolve()), os.path.realpath(source)
+    if real != str(layout.root) and walking.is_within(real, str(layout.root)):
+        return [str(folder) for folder in (layout.store, layout.report, layout.dagster)]
+    return [str(layout.root)]
+
+
 def _given_files(path: str, source: str, settings: Settings) -> dict[str, Stat]:
     shown = walking.shown(path)
-    if walking.is_within(os.path.realpath(source), os.path.realpath(settings.data_dir)):
-        raise UserError(f"{shown}: is in the data folder, which is never read as a source")
-    files = walking.files_of(source, settings.data_dir) if path else None
+    if walking.is_within(os.path.realpath(source), *_excluded(source, settings)):
+        raise UserError(f"{shown}: the data folder is no source; name your own files or folders")
+    files = walking.files_of(source, _excluded(source, settings)) if path else None
     if files is None:
         cause = "no file matches" if walking.is_pattern(source) else "no such file or folder"
         raise UserError(f"{shown}: {cause}")

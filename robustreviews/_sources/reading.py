@@ -183,7 +183,7 @@ def _recognised(content: Any, place: Place) -> Iterator[Record | BadRecord]:
 
 def _wrapped(value: dict[str, Any], place: Place, depth: int = 0) -> list[Any]:
     """What `{"notes": [...]}`, or an object of records by their ids, holds."""
-    within = Place("", place.mappings)
+    within = Place(place.path, place.mappings)
 
     def holds_records(item: Any) -> bool:
         if type(item) is not dict or depth > 3:

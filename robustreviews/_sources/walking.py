@@ -6,7 +6,7 @@
 import glob
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _NOT_DATA = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
@@ -34,21 +34,20 @@ def canonical(path: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+def is_within(path: str, *folders: str) -> bool:
+    return any((path + os.sep).startswith(os.path.join(folder, "")) for folder in folders)
 
 
 def is_pattern(source: str) -> bool:
     return any(mark in source for mark in "*?[") and not os.path.lexists(source)
 
 
-def files_of(source: str, excluded: str) -> dict[str, Stat] | None:
-    """The files of a file, folder or glob, outside one folder. None if it is absent."""
+def files_of(source: str, excluded: Sequence[str]) -> dict[str, Stat] | None:
+    """The files of a file, folder or glob, outside some folders. None if it is absent."""
     roots = _matches(source) if is_pattern(source) else [source]
     roots = [root for root in roots if os.path.exists(root)]
     if not roots:
         return None
-    excluded = os.path.realpath(excluded)
     found: dict[str, Stat] = {}
     visited: set[str] = set()
     for root in roots:
@@ -65,8 +64,8 @@ def _matches(pattern: str) -> list[str]:
     return sorted(os.path.normpath(os.path.join(folder, match)) for match in found)
 
 
-def _walk(root: str, excluded: str, visited: set[str]) -> Iterator[tuple[str, Stat]]:
-    waiting = [] if is_within(os.path.realpath(root), excluded) else [root]
+def _walk(root: str, excluded: Sequence[str], visited: set[str]) -> Iterator[tuple[str, Stat]]:
+    waiting = [] if is_within(os.path.realpath(root), *excluded) else [root]
     while waiting:
         path = waiting.pop()
         try:
@@ -75,7 +74,7 @@ def _walk(root: str, excluded: str, visited: set[str]) -> Iterator[tuple[str, St
                 yield path, Stat(status.st_size, status.st_mtime_ns)
             elif stat.S_ISDIR(status.st_mode) and (path == root or _may_hold_data(path)):
                 real = os.path.realpath(path)
-                if real not in visited and not is_within(real, excluded):
+                if real not in visited and not is_within(real, *excluded):
                     visited.add(real)
                     with os.scandir(path) as entries:
                         waiting += sorted((entry.path for entry in entries), reverse=True)

@@ -121,7 +121,11 @@ def test_a_wrong_path_is_named(bench, name, cause):
 
 def test_the_data_folder_is_never_a_source(bench):
     bench.put("a.json", pith_record(1))
+    bench.write("data/mine/b.json", pith_record(2))
     assert bench.load(".").files_read == 0
+    assert bench.load("data/*").files_read == 1
+    with pytest.raises(UserError, match="data folder"):
+        bench.load("data/store")
 
 
 def test_the_only_file_given_is_not_skipped_in_silence(bench):

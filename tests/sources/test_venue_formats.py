@@ -113,6 +113,8 @@ def test_a_bare_review_takes_its_ids_from_its_path():
     [review] = result.rows["reviews"]
     assert (review["review_id"], review["paper_id"]) == ("Note", "Forum")
     assert (review["collection"], review["rating"]) == ("ICLR 2019", 7)
+    unnamed = read({"review": "R", "rating": 7}, "crawl/Forum/Note.json")
+    assert (unnamed["reviews.collection"], unnamed["papers.venue"]) == (["crawl"], [None])
 
 
 def test_paper_copilot_aligns_scores_by_position_or_not_at_all():

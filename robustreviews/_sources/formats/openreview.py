@@ -65,8 +65,8 @@ def records(value: Row, place: Place) -> Iterator[Record]:
 def stage(record: Record, out: Staging) -> None:
     context = record.context or {}
     if "collection" in context:
-        note = {"id": context["id"], "content": record.value}
-        venue, kind = venues.from_text(context["collection"]), "Official_Review"
+        note = {**context, "content": record.value}
+        venue, kind = _venue_of_folder(context["collection"]), "Official_Review"
     else:
         note = _NOTE.read(record.value, out.unknown_fields)
         venue, kind = _invited(note)
@@ -97,6 +97,12 @@ def _is_bare(fields: Row, place: Place) -> bool:
     if not _IDS.isdisjoint(fields) or place.is_mapped(fields) or not place.is_alone:
         return False
     return content.is_review_form(fields)
+
+
+def _venue_of_folder(name: str) -> venues.Venue:
+    """A folder such as `Data` names no venue, but `2019` gives the year."""
+    venue = venues.named_in(name)
+    return venue if venue.name else venues.Venue(year=venues.from_text(name).year)
 
 
 def _notes(note: Row, context: Row) -> Iterator[Record]:
@@ -160,7 +166,7 @@ def _stage_reply(
     reply = {"reply_id": note["id"], "kind": kind, "reply_to": note.get("replyto"), **version}
     reply |= {"is_public": is_public, "author": signature if is_public else None}
     if _REVIEW.fullmatch(kind):
-        collection = venue.collection or "OpenReview"
+        collection = note.get("collection") or venue.collection or "OpenReview"
         review, given, comments = content.review(fields, private, collection)
         if not is_public and signature and signature.startswith("~"):
             signature = None
