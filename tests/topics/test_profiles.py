@@ -50,7 +50,7 @@ def test_years_have_shares_with_wilson_intervals_and_explicit_zeros():
         )
 
 
-def test_outcomes_are_not_pooled_across_venues():
+def test_outcomes_are_not_pooled_across_venues_and_the_undecided_count():
     papers = [
         {"paper_id": paper, "venue": venue, "outcome": outcome}
         for paper, venue, outcome in [
@@ -58,13 +58,17 @@ def test_outcomes_are_not_pooled_across_venues():
             ("b", "V", "withdrawn"),
             ("c", "V", None),
             ("d", None, "accepted"),
+            ("e", None, None),
+            ("f", "W", None),
             ("g", "V", "withdrawn"),
         ]
     ]
     rows = table_of(profiles.cluster_outcomes, {PAPERS: papers})
     assert set(rows["cluster_id", "venue", "outcome", "n", "total"].rows()) == {
-        (1, "V", "accepted", 1, 2),
-        (1, "V", "withdrawn", 1, 2),
+        (1, "V", "accepted", 1, 3),
+        (1, "V", "withdrawn", 1, 3),
+        (1, "V", "undecided", 1, 3),
+        (2, "V", "undecided", 0, 1),
         (1, None, "accepted", 1, 1),
         (2, "V", "accepted", 0, 1),
         (2, "V", "withdrawn", 1, 1),

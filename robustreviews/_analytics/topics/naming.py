@@ -67,7 +67,9 @@ def cluster_labels(keywords: pl.DataFrame, sizes: Array, terms: list[list[str]])
     labels = []
     for label, words in enumerate(terms):
         phrases = ranked.filter(label=label)["keyword"].to_list()
-        labels.append(", ".join(_distinct([*phrases, *words])[:_PHRASES]) or "(no words)")
+        # Words only make up the number, and tell a cluster from others with the same keyword.
+        candidates = phrases if phrases and len(terms) == 1 else [*phrases, *words]
+        labels.append(", ".join(_distinct(candidates)[:_PHRASES]) or "(no words)")
     return labels
 
 

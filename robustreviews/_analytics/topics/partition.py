@@ -54,7 +54,8 @@ def spectrum(graph: sparse.csr_array, count: int, seed: int) -> Array:
         values, vectors = np.linalg.eigh(normalised.toarray())
     else:
         start = np.random.default_rng(seed).standard_normal(papers)
-        values, vectors = eigsh(normalised, count, which="LA", v0=start, tol=1e-3)
+        # A looser tolerance skips eigenvectors, and the clusters then depend on the seed.
+        values, vectors = eigsh(normalised, count, which="LA", v0=start, tol=1e-6)
     leading: Array = vectors[:, np.argsort(-values, kind="stable")[:count]]
     return leading
 

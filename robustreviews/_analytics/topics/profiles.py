@@ -73,7 +73,18 @@ cluster_years = query(
 cluster_outcomes = query(
     tables.CLUSTER_OUTCOMES,
     [PAPER_CLUSTERS, PAPERS],
-    _shares_within_clusters("FROM papers", "venue, year", "outcome"),
+    # Before its decisions, a venue has only withdrawals: without the undecided they would be 100%.
+    _shares_within_clusters(
+        """
+        SELECT paper_id, venue, year, CASE
+            WHEN venue IS NOT NULL AND count(papers.outcome) OVER (PARTITION BY venue, year) > 0
+            THEN coalesce(papers.outcome, 'undecided') ELSE papers.outcome
+        END AS outcome
+        FROM papers
+        """,
+        "venue, year",
+        "outcome",
+    ),
 )
 
 cluster_verdicts = query(

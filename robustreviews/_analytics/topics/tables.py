@@ -118,15 +118,20 @@ CLUSTER_YEARS = Table(
 CLUSTER_OUTCOMES = Table(
     "cluster_outcomes",
     "topics",
-    "One row per cluster, venue, year and outcome. Papers with no outcome are left out.",
+    "One row per cluster, venue, year and outcome. A venue's year with no outcomes is left out.",
     (
         _CLUSTER_ID,
         Column("venue", "VARCHAR", "The venue. Venues differ in which papers they make public."),
         Column("year", "BIGINT", "The venue's year."),
-        Column("outcome", "VARCHAR", "The venue's decision.", required=True),
+        Column(
+            "outcome",
+            "VARCHAR",
+            "The venue's decision, or undecided where none is loaded.",
+            required=True,
+        ),
         *_share(
             "The cluster's papers with that outcome.",
-            "The cluster's papers with any outcome at that venue and year, withdrawn ones too.",
+            "The cluster's papers at that venue and year, withdrawn and undecided ones too.",
             _MEMBERS,
         ),
     ),

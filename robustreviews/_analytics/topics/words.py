@@ -9,7 +9,7 @@ _FUNCTION_WORDS = """
     by can cannot could despite did do does due during each eg either else etc even ever every for
     from further furthermore had has have having he hence her here his how however ie if in
     instead into is it its itself just may me might more moreover most much must my namely neither
-    no nor not of often on once only onto or other others otherwise our ours over own per rather
+    no non nor not of often on once only onto or other others otherwise our ours over own per rather
     same several she should since so some still such than that the their them themselves then
     there thereby therefore these they this those though through thus to too toward towards under
     until up upon us very via was we well were what when where whereas whether which while who
