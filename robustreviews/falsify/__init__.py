@@ -4,7 +4,8 @@ from robustreviews.falsify._evidence import Evidence, all_of, at_least, at_most,
 from robustreviews.falsify._falsifier import Falsifier, Target
 from robustreviews.falsify._intervals import Interval, exact, mean, proportion, slope
 from robustreviews.falsify._lab import Data, Lab, Needs, Params, Rows
-from robustreviews.falsify._toolkit import counterexample, interval_plot, search
+from robustreviews.falsify._plots import curve_plot, interval_plot
+from robustreviews.falsify._toolkit import counterexample, search
 
 __all__ = [
     "Data",
@@ -20,6 +21,7 @@ __all__ = [
     "at_least",
     "at_most",
     "counterexample",
+    "curve_plot",
     "equals",
     "exact",
     "interval_plot",

@@ -1,15 +1,13 @@
-"""Searches, exact algebra and plots that many falsifiers need."""
+"""Searches and exact algebra that many falsifiers need."""
 
 from __future__ import annotations
 
-import html
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from robustreviews.falsify._intervals import Interval
 from robustreviews.falsify._lab import Lab, Needs, Params, Rows, TrialFunction
 
 
@@ -60,46 +58,3 @@ def counterexample(left: Any, right: Any) -> dict[str, str] | None:
             if difference.is_finite and difference.is_zero is False:
                 return {**{str(s): str(v) for s, v in point.items()}, "difference": str(difference)}
     raise ArithmeticError(f"cannot decide whether {entries[0]} is zero")
-
-
-def interval_plot(
-    intervals: Mapping[str, Interval],
-    *,
-    title: str,
-    axis: str,
-    thresholds: Mapping[str, float] | None = None,
-    log: bool = False,
-) -> Any:
-    """A Plotly figure with one row per named interval, and a line at each named threshold."""
-    import plotly.graph_objects as go
-
-    labels = [html.escape(label, quote=False) for label in intervals]
-    found = list(intervals.values())
-    errors = {
-        "array": [i.high - i.estimate for i in found],
-        "arrayminus": [i.estimate - i.low for i in found],
-    }
-    levels = {f"{i.level:.0%} interval" for i in found if i.level}
-    name = f"Estimate and {' or '.join(sorted(levels))}" if levels else "Exact value"
-    marker = {"color": "#0072B2", "size": 9}
-    x = [i.estimate for i in found]
-    points = go.Scatter(x=x, y=labels, error_x=errors, mode="markers", marker=marker, name=name)
-    figure = go.Figure(points)
-    styles = itertools.cycle([("#D55E00", "dash"), ("#009E73", "dot"), ("#CC79A7", "dashdot")])
-    for (label, value), (colour, dash) in zip((thresholds or {}).items(), styles, strict=False):
-        figure.add_scatter(
-            x=[value, value],
-            y=[0, 1],
-            yaxis="y2",
-            mode="lines",
-            line={"color": colour, "dash": dash},
-            name=html.escape(f"{label} ({value:.4g})", quote=False),
-        )
-    return figure.update_layout(
-        template="none",
-        title=html.escape(title, quote=False),
-        height=200 + 30 * len(labels),
-        xaxis={"title": html.escape(axis, quote=False), "type": "log" if log else "linear"},
-        yaxis={"type": "category", "autorange": "reversed", "automargin": True},
-        yaxis2={"overlaying": "y", "range": [0, 1], "visible": False},
-    )

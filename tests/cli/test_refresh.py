@@ -18,7 +18,8 @@ def start(*args, cwd):
 
 def test_the_samples_give_six_completed_checks_and_can_be_forgotten(tmp_path):
     data = tmp_path / "data"
-    done = run_cli("refresh", "--scale", "smoke", cwd=tmp_path)
+    smoke = {"ROBUSTREVIEWS_SCALE": "smoke"}
+    done = run_cli("refresh", cwd=tmp_path, env=smoke)
     assert "sample records" in done.stderr
     assert done.stderr.index("analytics are ready") < done.stderr.index("Running at smoke scale")
     assert "dagster" not in done.stderr.lower()
@@ -34,7 +35,7 @@ def test_the_samples_give_six_completed_checks_and_can_be_forgotten(tmp_path):
     assert violations(Store(data)) == []
 
     snapshot = (data / "reviews.duckdb").resolve()
-    again = run_cli("refresh", "--quiet", cwd=tmp_path, env={"ROBUSTREVIEWS_SCALE": "smoke"})
+    again = run_cli("refresh", "--quiet", cwd=tmp_path, env=smoke)
     assert (again.stdout, again.stderr) == (done.stdout, "")
     assert (data / "reviews.duckdb").resolve() == snapshot
 

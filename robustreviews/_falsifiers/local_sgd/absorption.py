@@ -7,7 +7,6 @@ from typing import Any
 
 from numpy.random import Generator
 
-from robustreviews._falsifiers._plots import curve_plot
 from robustreviews._falsifiers.local_sgd import algebra, counterexamples
 from robustreviews._falsifiers.local_sgd.methods import simulate
 from robustreviews._falsifiers.local_sgd.problems import build
@@ -21,6 +20,7 @@ from robustreviews.falsify import (
     Target,
     at_least,
     at_most,
+    curve_plot,
     equals,
     exact,
 )

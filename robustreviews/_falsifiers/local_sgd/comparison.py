@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from robustreviews._falsifiers._plots import row_plot
 from robustreviews._falsifiers.local_sgd.methods import COMMUNICATIONS_PER_ROUND, simulate
 from robustreviews._falsifiers.local_sgd.problems import build
-from robustreviews.falsify import Interval, Lab, Needs, Params, Rows, exact
+from robustreviews.falsify import Interval, Lab, Needs, Params, Rows, exact, interval_plot
 
 
 def tuned(params: Params, rng: Generator) -> Params:
@@ -59,7 +58,7 @@ def against_minibatch(lab: Lab, problem: str, method: str) -> tuple[Interval, st
 
 
 def figure(lab: Lab) -> Any:
-    return row_plot(
+    return interval_plot(
         {
             f"{method}, {problem}": against_minibatch(lab, problem, method)[0]
             for problem in (lab["similar"], lab["dissimilar"])

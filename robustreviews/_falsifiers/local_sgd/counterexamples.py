@@ -8,11 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from robustreviews._falsifiers._plots import curve_plot
 from robustreviews._falsifiers.local_sgd.methods import simulate
 from robustreviews._falsifiers.local_sgd.problems import build
 from robustreviews._falsifiers.local_sgd.theory import Setting
-from robustreviews.falsify import Evidence, Lab, Needs, Params, Rows, at_most, exact, mean, search
+from robustreviews.falsify import (
+    Evidence,
+    Lab,
+    Needs,
+    Params,
+    Rows,
+    at_most,
+    curve_plot,
+    exact,
+    mean,
+    search,
+)
 
 FAMILIES = ("quadratics", "wavy")
 _NEEDS = Needs(seconds=0.001)

@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from robustreviews._falsifiers._plots import curve_plot
 from robustreviews._falsifiers.local_sgd.methods import simulate
 from robustreviews._falsifiers.local_sgd.problems import build
 from robustreviews._falsifiers.local_sgd.theory import Setting
-from robustreviews.falsify import Evidence, Lab, Needs, Params, Rows, all_of, at_most, mean, slope
+from robustreviews.falsify import (
+    Evidence,
+    Lab,
+    Needs,
+    Params,
+    Rows,
+    all_of,
+    at_most,
+    curve_plot,
+    mean,
+    slope,
+)
 
 _SYMBOLS = {"rounds": "R", "tau": "τ"}
 

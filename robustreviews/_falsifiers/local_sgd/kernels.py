@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from robustreviews._falsifiers._compiled import compiled
+from robustreviews.falsify._compiled import compiled
 
 Floats = NDArray[np.float64]
 Words = NDArray[np.uint64]

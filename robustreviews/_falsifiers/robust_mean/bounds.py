@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from robustreviews._falsifiers._plots import row_plot
 from robustreviews._falsifiers.robust_mean import placements, rules, theory, trials
 from robustreviews.falsify import (
     Evidence,
@@ -17,6 +16,7 @@ from robustreviews.falsify import (
     at_most,
     equals,
     exact,
+    interval_plot,
     mean,
 )
 
@@ -141,7 +141,8 @@ def quoted_bound(lab: Lab) -> Evidence:
 
 
 @check.claim(
-    "Under the attack of Section IV, the algorithm's mean squared error is near 0.1.",
+    "Under the attack of Section IV, the algorithm's mean squared error is near 0.1 (a literal "
+    "reading of the review).",
     claimant="reviewer",
     quantity="risk under the flat-top attack",
     basis="check",
@@ -176,10 +177,11 @@ def one_attack_suffices(lab: Lab) -> Evidence:
 
 @check.claim(
     "A simulation with 100 components and a corruption ratio of 0.1 can expose the flaw in "
-    "Theorem 1's proof.",
+    "Theorem 1's proof (implied by the review, not stated).",
     claimant="reviewer",
     quantity="share of the bound that the proof fails to establish",
     basis="pilot",
+    concerns="reconstruction",
     exact=True,
     true_when={"c": math.sqrt(4 * math.pi)},
     false_when={"c": 2 * theory.ROOT_TWO_PI},
@@ -219,7 +221,7 @@ def _ceiling(lab: Lab) -> float:
 @check.figure
 def forced_risks(lab: Lab) -> Any:
     attacks = [rules.section_iv(lab["k"], lab["c"]), rules.strongest_attack(lab, lab["c"])]
-    return row_plot(
+    return interval_plot(
         {rules.describe(attack): rules.forced_risk(lab, attack) for attack in attacks},
         title="Risk that no estimator can avoid",
         axis="Bayes risk",
@@ -231,7 +233,7 @@ def forced_risks(lab: Lab) -> Any:
 def risk_by_placement(lab: Lab) -> Any:
     found = placements.measure(lab)
     several = len(lab["sizes"]) > 1
-    return row_plot(
+    return interval_plot(
         {
             f"{label}, m={m:.0e}".replace("e+0", "e") if several else label: risk
             for label, m, risk in sorted(found, key=lambda row: (row.m, -row.risk.estimate))

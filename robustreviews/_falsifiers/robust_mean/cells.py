@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robustreviews._falsifiers._compiled import compiled
 from robustreviews._falsifiers.robust_mean.hiding import Floats
+from robustreviews.falsify._compiled import compiled
 
 Integers = NDArray[np.int64]
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from robustreviews._falsifiers._plots import curve_plot
 from robustreviews._falsifiers.robust_mean import rules, theory, trials
 from robustreviews.falsify import (
     Evidence,
@@ -18,6 +17,7 @@ from robustreviews.falsify import (
     Target,
     at_least,
     at_most,
+    curve_plot,
     exact,
     mean,
 )
@@ -213,10 +213,12 @@ def quoted_median_risk(lab: Lab) -> Evidence:
 
 
 @check.claim(
-    "With one component, Theorem 1 fails throughout the small-corruption regime c < √(2π).",
+    "With one component, Theorem 1 fails throughout the small-corruption regime c < √(2π) (a broad "
+    "reading of the review).",
     claimant="reviewer",
     quantity="the c up to which the theorem fails",
     basis="check",
+    concerns="reconstruction",
     exact=True,
     true_when={"small_below": 0.01},
     false_when={"small_below": 1.0},
