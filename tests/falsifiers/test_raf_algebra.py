@@ -87,6 +87,12 @@ def test_findings():
     assert list(found.figures[0].data[2].y) == [4, 2]
 
 
+def test_a_changed_formula_is_not_passed_off_as_the_papers():
+    claim = "scalar_equivalence"
+    found = testing.evaluate(raf_algebra, params={"surrogate": "expanded"}, claims=[claim])
+    assert "not a finding" in found.evidence[claim].deviations[0]
+
+
 def test_contract_and_controls():
     assert testing.check(raf_algebra) == []
 

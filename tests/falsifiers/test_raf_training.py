@@ -111,11 +111,11 @@ def test_a_claim_that_is_not_run_says_so():
 
 def test_deviations_follow_the_parameters():
     usual = " ".join(training.unseen_resolution_gain(MeasuredLab()).deviations)
-    changes = {"rounds": 200, "layer_decay": 0.5, "label_students": True}
+    changes = {"rounds": 200, "layer_decay": 0.5, "label_students": True, "learned_margin": 5}
     changed = " ".join(training.fedprox_gain(MeasuredLab(changes)).deviations)
     for phrase in ("400 steps", "no layer-wise", "no label loss"):
         assert phrase in usual and phrase not in changed
-    for phrase in ("1,600 steps", "rate decay 0.5", "FedProx weight"):
+    for phrase in ("1,600 steps", "rate decay 0.5", "FedProx weight", "only 5 PCK"):
         assert phrase in changed and phrase not in usual
 
 

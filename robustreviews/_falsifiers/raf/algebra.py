@@ -11,6 +11,14 @@ from robustreviews.falsify import Evidence, Falsifier, Lab, Needs, Target, equal
 
 _NEEDS = Needs(seconds=0.3)
 _SCALAR = [1, 1]
+_AS_REVIEWED = {
+    "surrogate": "paper",
+    "gradient_sign": 1,
+    "degenerate": ["w = 0", "a = b"],
+    "condition": "symmetric",
+    "agreement": "gradients_always_agree",
+}
+"""What the claims are about. Only the controls change these."""
 _LIMIT = "Theorem 1 loses its proof; this does not show that RAF fails to converge."
 
 raf_algebra = Falsifier(
@@ -22,14 +30,7 @@ raf_algebra = Falsifier(
         kind="concrete_test",
         text_sha256="881dbacc1634b34590066e8e3b453fd79974c4e46fed297f1206965fa03ff580",
     ),
-    params={
-        "shape": [3, 2],
-        "surrogate": "paper",
-        "gradient_sign": 1,
-        "degenerate": ["w = 0", "a = b"],
-        "condition": "symmetric",
-        "agreement": "gradients_always_agree",
-    },
+    params={"shape": [3, 2], **_AS_REVIEWED},
     smoke={"shape": [2, 2]},
     full={"shape": [4, 3]},
     deviations=(
@@ -85,8 +86,10 @@ def review_formulas(lab: Lab) -> Evidence:
     for row in lab.run(symbolic.quoted_formulas, cases, needs=_NEEDS):
         for name, point in row["errors"].items():
             if point:
-                return _identity(point, f"The formula for the {name} fails")
-    return _identity(None).noting(f"Shown for scalars and for all {_size(lab['shape'])} matrices.")
+                return _identity(lab, point, f"The formula for the {name} fails")
+    return _identity(lab, None).noting(
+        f"Shown for scalars and for all {_size(lab['shape'])} matrices."
+    )
 
 
 @raf_algebra.claim(
@@ -103,7 +106,7 @@ def only_degenerate_agreement(lab: Lab) -> Evidence:
     case = {"degenerate": lab["degenerate"]}
     point = lab.run(symbolic.scalar_agreement, case, needs=_NEEDS).one()["point"]
     reading = f"We read 'degenerate' as {' or '.join(lab['degenerate'])}."
-    return _identity(point, "They also agree").noting(reading)
+    return _identity(lab, point, "They also agree").noting(reading)
 
 
 @raf_algebra.claim(
@@ -190,9 +193,9 @@ def _equivalence(lab: Lab, shape: list[int]) -> Evidence:
     case = {"shape": shape, "surrogate": lab["surrogate"]}
     row = lab.run(symbolic.equivalence, case, needs=_NEEDS).one()
     if not (row["gradient"] or row["value"]):
-        return _identity(None).noting(f"Shown for all {_size(shape)} matrices.")
+        return _identity(lab, None).noting(f"Shown for all {_size(shape)} matrices.")
     first, other = ("gradient", "value") if row["gradient"] else ("value", "gradient")
-    evidence = _identity(row[first], f"The {first}s differ")
+    evidence = _identity(lab, row[first], f"The {first}s differ")
     if row[other]:
         same = _where(row[other]) == _where(row[first])
         place = "there too" if same else f"at {_where(row[other])}"
@@ -205,15 +208,19 @@ def _implication(lab: Lab, given: str, then: str) -> Evidence:
     case = {"size": size, "given": given, "then": then}
     point = lab.run(symbolic.implication, case, needs=_NEEDS).one()["point"]
     if point is None:
-        return _identity(None).noting(f"Shown for all {_size([size, size])} matrices M.")
-    return _identity(point, f"With A = I, B = I + M and w = (1{', 0' * (size - 1)}), it fails")
+        return _identity(lab, None).noting(f"Shown for all {_size([size, size])} matrices M.")
+    return _identity(lab, point, f"With A = I, B = I + M and w = (1{', 0' * (size - 1)}), it fails")
 
 
-def _identity(point: Mapping[str, str] | None, failure: str = "") -> Evidence:
+def _identity(lab: Lab, point: Mapping[str, str] | None, failure: str = "") -> Evidence:
     """The claim that a difference is always zero, given a point where it is not, or None."""
-    if point is None:
-        return equals(exact(0), 0)
-    return equals(exact(Fraction(point["difference"])), 0).noting(f"{failure} at {_where(point)}.")
+    changed = tuple(
+        f"This is a control, not a finding: {name} is {lab[name]!r}."
+        for name, value in _AS_REVIEWED.items()
+        if lab[name] != value
+    )
+    evidence = equals(exact(Fraction(point["difference"] if point else 0)), 0)
+    return evidence.noting(f"{failure} at {_where(point)}." if point else "", deviations=changed)
 
 
 def _where(point: Mapping[str, str]) -> str:

@@ -19,6 +19,7 @@ CONTROLS = {
     "untrained_method": "the arm that is said to be better is not trained",
 }
 FEWEST_SEEDS = 5
+LEARNED_MARGIN = 30.0
 _SECONDS_PER_TOKEN_STEP = 3e-4
 _LEAST = {
     "seeds": 1,
@@ -122,6 +123,8 @@ def _doubts(row: Mapping[str, Any], learned_margin: float) -> Iterator[str]:
 def _deviations(lab: Lab, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     if lab["control"]:
         yield f"This is a control, not a finding: {CONTROLS[lab['control']]}."
+    if lab["learned_margin"] < LEARNED_MARGIN:
+        yield f"A network had to beat the mean pose by only {lab['learned_margin']:g} PCK points."
     yield f"The data are {rows[0]['images']}, in grey; the paper uses MPII."
     yield (
         f"The transformer has {rows[0]['weights']:,} weights, one deconvolution with GroupNorm, "
@@ -160,15 +163,11 @@ def _validate(lab: Lab) -> None:
             raise ValueError(f"{name} is {lab[name]!r}, but must be {what}")
 
     for name, least in _LEAST.items():
-        require(
-            name, type(lab[name]) is int and lab[name] >= least, f"a whole number from {least} up"
-        )
+        whole = type(lab[name]) is int
+        require(name, whole and lab[name] >= least, f"a whole number from {least} up")
     for name in ("rate", "alpha", "mu", "layer_decay", "negligible_update"):
-        require(
-            name,
-            type(lab[name]) in (int, float) and 0 <= lab[name] < math.inf,
-            "a number from 0 up",
-        )
+        number = type(lab[name]) in (int, float)
+        require(name, number and 0 < lab[name] < math.inf, "a number above 0")
     for name in ("data", "device"):
         require(name, isinstance(lab[name], str), "text")
     require("learned_margin", type(lab["learned_margin"]) in (int, float), "a number")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -66,16 +65,12 @@ class Federation:
 
     def _train_client(self, client: int) -> Tensor:
         recipe, (images, keypoints) = self.recipe, self._data[client]
-        chosen, warps = (
-            t.to(images.device) for t in draw_round(self._rng, len(images), recipe.steps)
-        )
+        drawn = draw_round(self._rng, len(images), recipe.steps)
+        batches = zip(*(tensor.to(images.device).split(BATCH) for tensor in drawn), strict=True)
         rates = recipe.rate_in(self.round) * self._rate_factors
         weights = self.weights.clone()
-        first_step = (self.round - 1) * recipe.steps + 1
-        for step, batch, maps in zip(
-            itertools.count(first_step), chosen.split(BATCH), warps.split(BATCH)
-        ):
-            gradient = self._gradients[client](weights, images[batch], keypoints[batch], maps)
+        for step, (batch, warps) in enumerate(batches, (self.round - 1) * recipe.steps + 1):
+            gradient = self._gradients[client](weights, images[batch], keypoints[batch], warps)
             if recipe.mu:
                 gradient = gradient + recipe.mu * (weights - self.weights)
             _adamw(weights, gradient, self._moments[client], rates, step)

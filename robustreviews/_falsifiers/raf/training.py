@@ -46,7 +46,7 @@ raf_training = Falsifier(
         "images_per_client": 200,
         "test_images": 96,
         "negligible_update": 0.1,
-        "learned_margin": 30.0,
+        "learned_margin": arms.LEARNED_MARGIN,
         "control": "",
     },
     smoke={

@@ -80,4 +80,4 @@ def _plot(intervals: dict[str, Interval], **labels: Any) -> Any:
     }
     margin = {"t": 60, "r": 20, "b": 100}
     figure = interval_plot(intervals, **labels).update_xaxes(rangemode="tozero", title_standoff=8)
-    return figure.update_layout(legend=legend, margin=margin)
+    return figure.update_traces(cliponaxis=False).update_layout(legend=legend, margin=margin)
