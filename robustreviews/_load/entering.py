@@ -16,6 +16,8 @@ from robustreviews._load.summaries import LoadSummary, next_refresh_id
 from robustreviews._load.writer import add_parts, frame_of
 from robustreviews._schema.loading import LOADS, RAW_RECORDS, REJECTED_RECORDS, SKIPPED_FILES
 from robustreviews._schema.staged import STAGED_PAPERS
+from robustreviews._sources.formats import plain_table
+from robustreviews._sources.place import plain_name, stem
 from robustreviews._warehouse import Transaction
 
 _BATCH_BYTES = 1 << 20
@@ -46,6 +48,7 @@ def enter_files(
     _enter(transaction, files, readings, summary)
     if unknown := sum((Counter(result.unknown) for result in results), Counter[str]()):
         summary.warnings.append(_unknown_warning(unknown))
+    summary.warnings += _namesake_warnings(readings)
     return unopened
 
 
@@ -153,6 +156,18 @@ def _enter(
     summary.records_new = sum(len(reading.new) for reading in readings)
     summary.records_duplicate = sum(reading.loaded for reading in readings) - summary.records_new
     summary.records_rejected = len(rejected)
+
+
+def _namesake_warnings(readings: list[Reading]) -> list[str]:
+    """`gpt/reviews.csv` and `claude/reviews.csv` would otherwise replace each other in silence."""
+    tables = (r.name for r in readings if r.new and plain_table.NAME in r.sources)
+    counts = Counter(stem(plain_name(name)) for name in tables)
+    return [
+        f"{count:,} tables are named {name!r}, so their reviews of one paper count as versions "
+        "unless a review id or a reviewer tells them apart; rename them if they are not"
+        for name, count in counts.most_common(1)
+        if count > 1
+    ]
 
 
 def _unknown_warning(unknown: Counter[str]) -> str:

@@ -72,6 +72,13 @@ def test_rows_without_ids_go_by_file_name_paper_and_occurrence(bench):
     ]
 
 
+def test_tables_of_one_name_in_one_load_get_a_warning(bench):
+    bench.write("in/gpt/reviews.csv", "paper_id,rating\np,5\n")
+    bench.write("in/claude/reviews.csv", "paper_id,rating\np,7\n")
+    [warning] = bench.load("in").warnings
+    assert warning.startswith("2 tables are named 'reviews'")
+
+
 def test_rows_with_ids_go_by_date_and_may_be_numbered_per_paper(bench):
     header = "paper_id,review_id,date,rating\n"
     bench.put("new.csv", header + "p,r,2024-02-01,8\np,1,,4\nq,1,,2\n")
