@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from robustreviews._report.reader import Reader, Row
+from robustreviews._report.wording import is_measured
 from robustreviews._schema.evidence import (
     CHECK_COVERAGE,
     FALSIFIER_FIGURES,
@@ -39,8 +40,9 @@ class Experiment:
 
     @property
     def deviations(self) -> list[str]:
-        """Those that all its findings share."""
-        first, *others = (finding["deviations"] or [] for finding in self.findings)
+        """Those that all its measured findings share."""
+        measured = [row for row in self.findings if is_measured(row)] or self.findings
+        first, *others = (row["deviations"] or [] for row in measured)
         return [text for text in first if all(text in other for other in others)]
 
     @property
@@ -66,9 +68,9 @@ class PaperEvidence:
 
     @property
     def refuted(self) -> list[Row]:
-        """The paper's own claims first."""
+        """The paper's own claims first, and of those the ones tested as quoted."""
         refuted = (row for row in self.findings if row["outcome"] == "claim_refuted")
-        return sorted(refuted, key=lambda row: row["claimant"] != "paper")
+        return sorted(refuted, key=lambda row: (row["claimant"] != "paper", on_stand_in(row)))
 
     @property
     def leading(self) -> list[Row]:
@@ -78,8 +80,12 @@ class PaperEvidence:
         return fallen + [row for row in main if row not in fallen]
 
 
+def on_stand_in(finding: Row) -> bool:
+    return bool(finding["concerns"] != "as_quoted")
+
+
 def gather(reader: Reader) -> list[PaperEvidence]:
-    """The papers with findings; those with most of their own claims refuted come first."""
+    """The papers with findings; first those with most of their own claims refuted as quoted."""
     findings = _grouped(reader, "FROM findings ORDER BY position", "run_id")
     figures = _grouped(
         reader,
@@ -110,9 +116,11 @@ def gather(reader: Reader) -> list[PaperEvidence]:
         paper = papers.setdefault(key, PaperEvidence(key, run["paper_title"], verdicts[key]))
         drawn = [json.loads(row["figure"]) for row in figures[run["run_id"]]]
         paper.experiments.append(Experiment(run, findings[run["run_id"]], drawn))
-    return sorted(
-        papers.values(), key=lambda paper: -sum(r["claimant"] == "paper" for r in paper.refuted)
-    )
+    return sorted(papers.values(), key=_refuted_as_quoted, reverse=True)
+
+
+def _refuted_as_quoted(paper: PaperEvidence) -> int:
+    return sum(row["claimant"] == "paper" and not on_stand_in(row) for row in paper.refuted)
 
 
 def _grouped(reader: Reader, sql: str, key: str) -> dict[str, list[Row]]:

@@ -92,7 +92,11 @@ def topic_map(papers: Result, clusters: Result) -> Figure:
             "yshift": size + 4 if size > 7 else 0,
         }
         labels.append(_label(name, *centre, hovertext=plain(about, 48), **style))
-    height = 640 if len(papers) > 30 else 360
+    few = len(papers) <= 30
+    for paper in papers if few else ():
+        name = shorten(paper["title"] or paper["paper_id"], 30)
+        labels.append(_label(name, paper["x"], paper["y"], yshift=-size - 4))
+    height = 360 if few else 640
     return _canvas(traces, labels, "Map without units: similar papers lie close", height)
 
 

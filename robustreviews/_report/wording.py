@@ -1,5 +1,6 @@
 """How numbers and the tables' vocabularies are put into words."""
 
+import math
 import re
 from collections.abc import Mapping
 from textwrap import wrap
@@ -46,7 +47,7 @@ def counted(n: int, noun: str, plural: str | None = None) -> str:
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    if value is None:
+    if value is None or math.isnan(value):
         return "–"
     text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
     return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
@@ -65,6 +66,10 @@ def rate(row: Mapping[str, Any]) -> str:
     """A share with its count and interval."""
     interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
     return f"{row['n']:,} of {row['total']:,}: {percent(row['share'])} ({interval})"
+
+
+def is_measured(finding: Mapping[str, Any]) -> bool:
+    return finding["estimate"] is not None and not math.isnan(finding["estimate"])
 
 
 def measurement(finding: Mapping[str, Any]) -> dict[str, str]:

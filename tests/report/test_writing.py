@@ -46,6 +46,8 @@ def test_the_overview_leads_with_whose_claim_fell_and_on_what(load):
     assert "Experiments refuted 1 of 2 claims by papers, and 0 of 1 claim by reviewers" in text
     assert "Refuted The paper's claim tested on a reduced model" in text
     assert "0.31 measured; claimed at most 0.1" in text
+    assert "1 of the papers' refuted claims fell only on a reconstruction or a reduced" in text
+    assert "Not measured" in page_text(load("samples"), "falsifiers")
     assert "5 checks not yet run" in text
     assert "+3 new records" in text
     assert "1 record set aside" in page_text(load("awkward"), "index")

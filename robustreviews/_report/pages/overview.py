@@ -45,6 +45,11 @@ def _build(reader: Reader) -> Content:
             "size": size if findings else "",
             "headline": _headline(findings)
             or (size if totals["papers"] else "Nothing is loaded yet"),
+            "on_stand_ins": sum(
+                row["claimant"] == "paper" and evidence.on_stand_in(row)
+                for row in findings
+                if row["outcome"] == "claim_refuted"
+            ),
             "tiles": [
                 _refuted(findings),
                 _not_run(reader),

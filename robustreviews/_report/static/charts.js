@@ -14,7 +14,13 @@ const charts = (() => {
     ticklabelstandoff: 3,
     title: { standoff: 10, font: { size: 12, color: "#5b6675" } },
   };
-  const BASE = { font: FONT, xaxis: AXIS, yaxis: AXIS, hoverlabel: { bgcolor: "white", font: FONT, align: "left" } };
+  const BASE = {
+    font: FONT,
+    colorway: document.body.dataset.colours.split(" "),
+    xaxis: AXIS,
+    yaxis: AXIS,
+    hoverlabel: { bgcolor: "white", font: FONT, align: "left" },
+  };
   const COMPACT = {
     ...BASE,
     margin: { l: 8, r: 12, t: 8, b: 8 },
