@@ -89,7 +89,7 @@ def _launch(
     workers: int | None = None,
 ) -> None:
     """Run the job. `names` choose the falsifiers: all if empty, none if None."""
-    from robustreviews._cli.summary import print_findings
+    from robustreviews._cli.summary import print_findings, warn_of_idle
     from robustreviews._config import load_settings
     from robustreviews._runner import plugins, selection
     from robustreviews._warehouse import Store
@@ -119,5 +119,7 @@ def _launch(
     )
     if store.exists() and (failure is None or failure.published):
         print_findings(store, [plugin.name for plugin in chosen], every_claim=bool(names))
+    if names and not failure:
+        warn_of_idle(store, [plugin.name for plugin in chosen])
     if failure:
         raise failure.error

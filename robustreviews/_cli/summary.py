@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from robustreviews._cli.console import printable
 from robustreviews._cli.tabular import print_table
+from robustreviews._runner.selection import runnable
 from robustreviews._warehouse import Snapshot, Store
 from robustreviews._warehouse.pruning import holds_own_work
+
+log = logging.getLogger(__name__)
 
 _RELATIONS = {"at_most": "≤", "at_least": "≥", "equals": "="}
 _CONCERNS = {"reconstruction": " [our reconstruction]", "reduced_model": " [reduced model]"}
@@ -32,6 +36,13 @@ def print_findings(store: Store, falsifiers: Sequence[str], *, every_claim: bool
             print(f"These are the main claims of {len(found)} tested: {_outcomes(snapshot)}.")
         _print_coverage(snapshot)
     _print_places(store)
+
+
+def warn_of_idle(store: Store, falsifiers: Sequence[str]) -> None:
+    """Say so if a falsifier that was asked for by name had nothing to run on."""
+    with store.read() as snapshot:
+        for name in sorted(set(falsifiers) - runnable(snapshot)):
+            log.warning("%s has no loaded check that it can run; see `falsifier list`", name)
 
 
 def print_status(store: Store) -> None:

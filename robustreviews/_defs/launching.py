@@ -16,6 +16,7 @@ from robustreviews._errors import UsageError, UserError
 from robustreviews._runner.plugins import Plugin
 from robustreviews._schema.loading import LOADS
 from robustreviews._warehouse import Snapshot, Store
+from robustreviews._warehouse.files import explaining_disk_errors
 
 _CODE_LOCATION = "robustreviews.definitions"
 _TAGS = {
@@ -58,7 +59,8 @@ def launch(
         "resources": {name: _given(values) for name, values in resources.items() if name in needed},
         "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
     }
-    with dg.DagsterInstance.from_config(str(storage.prepare_home(store))) as instance:
+    home = storage.prepare_home(store)
+    with explaining_disk_errors(home), dg.DagsterInstance.from_config(str(home)) as instance:
         result = job.execute_in_process(
             config, instance, asset_selection=keys, tags=_TAGS, raise_on_error=False
         )

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,17 +19,19 @@ except ImportError:
 
 log = logging.getLogger(__name__)
 
+_DISK_TROUBLE = re.compile("No space left|disk is full|disk I/O error|readonly database")
+
 
 @contextmanager
 def explaining_disk_errors(place: Path) -> Iterator[None]:
-    """Turn a full or failing disk, met by Python or by DuckDB, into one line."""
+    """Turn a full or failing disk, met by Python, DuckDB or SQLite, into one line."""
     try:
         yield
     except Exception as error:
-        from_duckdb = type(error).__name__ == "IOException" or "No space left" in str(error)
-        if isinstance(error, UserError) or not (from_duckdb or isinstance(error, OSError)):
-            raise
         cause = str(error).partition("\n")[0]
+        from_database = type(error).__name__ == "IOException" or _DISK_TROUBLE.search(cause)
+        if isinstance(error, UserError) or not (from_database or isinstance(error, OSError)):
+            raise
         raise UserError(f"{place}: {cause}; what was stored before is unchanged") from error
 
 

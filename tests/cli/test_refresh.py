@@ -1,6 +1,8 @@
 """The main job, through the real command and Dagster."""
 
 import json
+import re
+import shutil
 import subprocess
 
 import duckdb
@@ -43,6 +45,21 @@ def test_the_samples_give_six_completed_checks_and_can_be_forgotten(tmp_path):
     counts = "SELECT (SELECT count(*) FROM papers), (SELECT count(*) FROM findings)"
     assert query(data, counts) == [(0, 0)]
     assert violations(Store(data)) == []
+
+
+def test_a_full_disk_under_an_odd_path_is_named_and_loses_nothing(small_disk, loaded):
+    data = shutil.copytree(loaded, small_disk / "it's [a]? 100%41 é", symlinks=True)
+    record = small_disk / "new.json"
+    record.write_text(json.dumps(pith_record(2)))
+    refresh = ("refresh", record, "--no-falsify", "--quiet", "--data-dir", data)
+    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 1_500_000))
+    errors = run_cli(*refresh, status=1).stderr
+    assert re.search(r"error: .*100%41.*(disk is full|No space left).*\n$", errors)
+    assert "Traceback" not in errors
+    assert query(data, "SELECT count(*) >= 4 FROM papers") == [(True,)]
+    (small_disk / "filler").unlink()
+    run_cli(*refresh)
+    assert query(data, "SELECT count(*) FROM paper_clusters") == [(5,)]
 
 
 def test_exit_status_for_bad_records_and_for_a_falsifiers_error(tmp_path):

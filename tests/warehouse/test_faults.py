@@ -130,15 +130,6 @@ def test_the_next_writer_mends_a_link_that_a_kill_left_behind(tmp_path):
     assert published(tmp_path) == numbers(2)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path]
-    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("mounting a small file system needs root")
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
-
-
 @pytest.mark.parametrize("free_kib", [0, 4, 60, 200])
 def test_a_full_disk_gives_one_line_and_loses_nothing(small_disk, free_kib):
     add(small_disk, 1)
