@@ -19,6 +19,9 @@ def reproducibly_on(name: str) -> Iterator[torch.device]:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UserError(f"device {name!r} cannot be used ({first_line(error)})") from error
     if device.type != "cuda":
+        # Once glibc has seen a block this large freed, it keeps each step's few megabytes for the
+        # next, instead of returning them and faulting them in again. The block is never touched.
+        torch.empty(30 << 20, dtype=torch.uint8)
         yield device
         return
     settings = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
