@@ -60,7 +60,10 @@ def launch(
         "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
     }
     home = storage.prepare_home(store)
-    with explaining_disk_errors(home), dg.DagsterInstance.from_config(str(home)) as instance:
+    with (
+        explaining_disk_errors(store.layout.root),
+        dg.DagsterInstance.from_config(str(home)) as instance,
+    ):
         result = job.execute_in_process(
             config, instance, asset_selection=keys, tags=_TAGS, raise_on_error=False
         )

@@ -38,22 +38,22 @@ def prepare_home(store: Store) -> Path:
         with (home / "lock").open("a") as lock:
             files.lock(lock)
             if not (home / "dagster.yaml").exists():
-                DagsterSqliteStorage.from_local(_fit_for_a_url(home)).dispose()
+                DagsterSqliteStorage.from_local(str(_plainly_named(home))).dispose()
                 (home / "dagster.new").write_bytes(DAGSTER_YAML.read_bytes())
                 (home / "dagster.new").replace(home / "dagster.yaml")
-    return home
+    return _plainly_named(home)
 
 
 @cache
-def _fit_for_a_url(home: Path) -> str:
-    """Dagster puts the path into a URL unescaped, so one with ? or % is reached by a link."""
-    if not {"?", "%"} & set(str(home)):
-        return str(home)
+def _plainly_named(home: Path) -> Path:
+    """Dagster uses its home's path as a URL and as a glob, so an odd one is reached by a link."""
+    if not set("?%*[") & set(str(home)):
+        return home
     folder = tempfile.mkdtemp(prefix="robustreviews-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     link = Path(folder, "dagster")
     link.symlink_to(home)
-    return str(link)
+    return link
 
 
 class DataFolderStorage(DagsterSqliteStorage):
@@ -66,7 +66,7 @@ class DataFolderStorage(DagsterSqliteStorage):
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
         home = prepare_home(Store(load_settings().data_dir))
-        storage = cls(_fit_for_a_url(home), inst_data)
+        storage = cls(str(home), inst_data)
         storage._event_log_storage = _EventLog(storage._event_log_storage._base_dir)
         return storage
 
