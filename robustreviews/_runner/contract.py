@@ -98,6 +98,9 @@ def _controls(plugins: Sequence[Plugin], seed: int, pool: Pool) -> Iterator[tupl
         if ended.error:
             yield ended.name, ended.error
             continue
+        if not ended.evidence:
+            yield ended.name, f"{ended.claims[0].name}: the control {controls[ended]} gave nothing"
+            continue
         [(claim, evidence)] = ended.evidence
         expected, interval = _CONTROLS[controls[ended]], evidence.interval
         if evidence.outcome != expected:

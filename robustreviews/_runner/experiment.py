@@ -77,6 +77,7 @@ class Experiment:
             if self.scale == "smoke" and not claim.exact
             else (claim, step.result)
             for claim, step in zip(self.claims, self._rules, strict=True)
+            if step.result is not None
         ]
 
     @property
@@ -104,11 +105,13 @@ class Experiment:
         return []
 
     def _require_result(self, step: _Step) -> None:
+        if step.result is None:
+            return
         found = type(step.result).__name__
         if any(step is rule for rule in self._rules):
             if not isinstance(step.result, Evidence):
                 raise TypeError(f"a rule must return Evidence, not {found}")
-        elif step.result is not None and not hasattr(step.result, "to_plotly_json"):
+        elif not hasattr(step.result, "to_plotly_json"):
             raise TypeError(f"a figure must be a Plotly figure, not {found}")
 
     def _explain(self, step: _Step, error: BaseException) -> str:

@@ -69,6 +69,7 @@ PITH_REVIEWS = Table(
 )
 
 PITH_LISTS = ("msc", "pacs", "pith_inferences", "forward_implications", "fun_headline_variants")
+_LISTED = tuple(f"staged_pith.{name}" for name in PITH_LISTS)
 
 PITH_LIST_ITEMS = Table(
     "pith_list_items",
@@ -76,9 +77,17 @@ PITH_LIST_ITEMS = Table(
     "One row per item in a list of a current Pith review's extraction.",
     (
         REVIEW_ID,
-        Column("list", "VARCHAR", "The list's name in the record.", values=PITH_LISTS),
-        Column("position", "BIGINT", "Its place in the list, from 1.", bounds=(1, None)),
-        _text("text", "The subject code, or the sentence."),
+        Column(
+            "list", "VARCHAR", "The list's name in the record.", values=PITH_LISTS, lineage=_LISTED
+        ),
+        Column(
+            "position",
+            "BIGINT",
+            "Its place in the list, from 1.",
+            bounds=(1, None),
+            lineage=_LISTED,
+        ),
+        Column("text", "VARCHAR", "The subject code, or the sentence.", lineage=_LISTED),
     ),
     key=("review_id", "list", "position"),
 )

@@ -41,8 +41,18 @@ PAPERS = Table(
             values=("accepted", "rejected", "withdrawn", "desk_rejected"),
         ),
         Column("decision", "VARCHAR", "The decision in the source's own words, such as Oral."),
-        Column("sources", "VARCHAR[]", "The formats that mention the paper."),
-        Column("other_ids", "VARCHAR[]", "The sources' own ids, where the arXiv id replaced them."),
+        Column(
+            "sources",
+            "VARCHAR[]",
+            "The formats that mention the paper.",
+            lineage=("staged_papers.source",),
+        ),
+        Column(
+            "other_ids",
+            "VARCHAR[]",
+            "The sources' own ids, where the arXiv id replaced them.",
+            lineage=("staged_papers.paper_id",),
+        ),
     ),
     key=("paper_id",),
 )
@@ -101,7 +111,13 @@ _SCORE_COLUMNS = (
     ),
     Column("value", "DOUBLE", "The number, as the source gives it.", required=True),
     Column("raw", "VARCHAR", "The value as written, with its label if it has one."),
-    Column("scale", "VARCHAR", "The scale's name: collection and field.", required=True),
+    Column(
+        "scale",
+        "VARCHAR",
+        "The scale's name: collection and field.",
+        required=True,
+        lineage=("version_records.collection", "staged_scores.name"),
+    ),
     Column("scale_min", "DOUBLE", "The scale's lowest value, where it is known."),
     Column("scale_max", "DOUBLE", "The scale's highest value, where it is known."),
     Column(
@@ -110,6 +126,7 @@ _SCORE_COLUMNS = (
         "False for a value outside the known scale, such as 0 for 'not applicable'. "
         "The analytics leave those out.",
         required=True,
+        lineage=("staged_scores.value", "staged_scores.scale_min", "staged_scores.scale_max"),
     ),
 )
 
@@ -151,7 +168,15 @@ KEYWORDS = Table(
     "keywords",
     "reviews",
     "One row per keyword of a paper.",
-    (PAPER_ID, Column("keyword", "VARCHAR", "The keyword, trimmed and in lower case.")),
+    (
+        PAPER_ID,
+        Column(
+            "keyword",
+            "VARCHAR",
+            "The keyword, trimmed and in lower case.",
+            lineage=("staged_papers.keywords",),
+        ),
+    ),
     key=("paper_id", "keyword"),
 )
 
@@ -181,7 +206,12 @@ CHECKS = Table(
     "reviews",
     "One row per runnable check that a current review proposes.",
     (
-        Column("check_id", "VARCHAR", "The review's id, a colon, and the kind."),
+        Column(
+            "check_id",
+            "VARCHAR",
+            "The review's id, a colon, and the kind.",
+            lineage=("version_records.review_id", "staged_checks.kind"),
+        ),
         PAPER_ID,
         REVIEW_ID,
         Column("paper_version", "BIGINT", "The version of the paper that was reviewed."),

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from robustreviews.falsify._evidence import Evidence
 from robustreviews.falsify._lab import Lab, Params
 
-_Rule = TypeVar("_Rule", bound=Callable[[Lab], Evidence])
+_Rule = TypeVar("_Rule", bound=Callable[[Lab], Evidence | None])
 _Drawing = TypeVar("_Drawing", bound=Callable[[Lab], Any])
 _SCALES = ("smoke", "quick", "full")
 
@@ -29,7 +29,7 @@ class Target:
 class Claim:
     name: str
     statement: str
-    rule: Callable[[Lab], Evidence]
+    rule: Callable[[Lab], Evidence | None]
     claimant: str
     quantity: str
     basis: str
@@ -90,7 +90,8 @@ class Falsifier:
 
         `basis` says where the threshold came from. `true_when` and `false_when` are the controls:
         overrides of the `quick` parameters under which the answer is known beforehand. Only an
-        `exact` claim, which samples nothing, is decided at `smoke` scale.
+        `exact` claim, which samples nothing, is decided at `smoke` scale. A rule returns None at
+        a scale that does not test its claim.
         """
         _require("claimant", claimant, ("paper", "reviewer"))
         _require("basis", basis, ("check", "derivation", "pilot"))

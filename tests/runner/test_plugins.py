@@ -95,6 +95,11 @@ def test_falsifiers_are_chosen_by_name_or_any_spelling_of_the_paper(project):
         ("rng.normal", "__import__('random').gauss", "two runs with one seed differ"),
         ('basis="check",', 'basis="check", exact=True,', "marked exact"),
         ("return at_most(measured(lab), 0)", "return True", "must return Evidence"),
+        (
+            "return at_most(measured(lab), 0)",
+            "return None if lab['centre'] > 0 else at_most(measured(lab), 0)",
+            "gave nothing",
+        ),
         ("lab.run(draw", "lab.run(lambda p, r: draw(p, r)", "top level"),
     ],
 )
