@@ -21,7 +21,7 @@ from robustreviews._warehouse import Store
 from tests.browser import chromium, tab
 from tests.support import refreshed
 
-_USABLE = "() => !document.querySelector('.plot:not(.drawn), [aria-busy=true], #view > noscript')"
+_COMPLETE = "() => !document.querySelector('.plot:not(.drawn), [aria-busy=true], #view > noscript')"
 _WRITE = """
 import sys, pathlib
 from robustreviews._report import write_report
@@ -50,24 +50,25 @@ def _time_writing(data_dir: Path, folder: Path) -> None:
 
 def _time_reading(folder: Path, paper_id: str) -> None:
     addresses = [f"{page.name}.html" for page in PAGES]
-    print(f"{'page, with every chart drawn':<28}{'wall s':>8}{'MB read':>10}")
+    print(f"{'page, in a new tab':<28}{'readable s':>12}{'complete s':>12}{'MB read':>10}")
     with chromium() as browser:
         for address in (*addresses, paper_url(paper_id), "paper.html?q=federated"):
             with tab(browser) as opened:
                 requests = []
                 opened.page.on("request", lambda request, seen=requests: seen.append(request.url))
                 start = time.perf_counter()
-                opened.page.goto(f"{folder.as_uri()}/{address}")
-                opened.page.wait_for_function(_USABLE)
-                seconds = time.perf_counter() - start
+                opened.page.goto(f"{folder.as_uri()}/{address}", wait_until="domcontentloaded")
+                readable = time.perf_counter() - start
+                opened.page.wait_for_function(_COMPLETE)
+                complete = time.perf_counter() - start
                 if opened.errors or opened.blocked:
                     raise SystemExit(f"{address}: {opened.errors + opened.blocked}")
             paths = (
                 Path(unquote(urlparse(url).path)) for url in requests if url.startswith("file:")
             )
-            print(
-                f"{address:<28}{seconds:>8.2f}{sum(p.stat().st_size for p in paths) / 1e6:>10.1f}"
-            )
+            megabytes = sum(path.stat().st_size for path in paths) / 1e6
+            print(f"{address:<28}{readable:>12.2f}{complete:>12.2f}{megabytes:>10.1f}")
+    print("readable: text and links are there. complete: so is every chart, result and review.")
 
 
 def main() -> None:
