@@ -20,7 +20,7 @@ from robustreviews._runner.lab import Finished
 from robustreviews._schema.evidence import TRIALS
 from robustreviews._warehouse import Store, Transaction, files
 
-_ROWS_PER_PART = 50_000
+_ROWS_PER_PART = 10_000
 _STORED = "SELECT trial_id, metrics, seconds FROM trials WHERE falsifier = ? AND code_hash = ?"
 
 
