@@ -139,6 +139,25 @@ def test_latex_is_rendered_or_left_as_source(browser, load):
         assert "$5 or $6" in summary.inner_text()
 
 
+def test_formulas_keep_their_structure_and_garbled_ones_are_refused(browser, load):
+    shape = """tex => {
+        const show = (e) => e.children.length
+            ? [e.localName, ...[...e.children].map(show)] : e.textContent;
+        try { return show(texToMathML(tex).firstChild).slice(1); } catch { return null; }
+    }"""
+    expected = {
+        r"\frac12 x_i^{-2.5}": [["mfrac", "1", "2"], ["msubsup", "x", "i", ["mrow", "−", "2.5"]]],
+        r"\sqrt[3]\pi \le \mathbb R": [["mroot", "π", ["mrow", "3"]], "≤", "ℝ"],
+        r"\left(\hat a\right)": [["mrow", "(", ["mrow", ["mover", "a", "ˆ"]], ")"]],
+        r"\text{<b>}": ["<b>"],
+        **dict.fromkeys(["x^", "x^1^2", "{x", "x}", r"\left(x", r"\href{a}{b}", "\frac{c}{k}"]),
+        ", which is then used by ": None,
+    }
+    with reading(browser, load("awkward")) as visit:
+        page = visit(paper_url("2601.00001"))
+        assert {tex: page.evaluate(shape, tex) for tex in expected} == expected
+
+
 def test_any_id_finds_its_shard_and_an_unknown_one_is_named(browser, load):
     with reading(browser, load("awkward")) as visit:
         assert visit(paper_url(ODD_ID)).inner_text("h1") == f"{MARKUP} 0"

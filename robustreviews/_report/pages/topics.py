@@ -139,7 +139,7 @@ def _acceptance(reader: Reader) -> list[Chart]:
                 venue=venue["venue"],
                 year=venue["year"],
             ),
-            "Accepted, of papers with any outcome",
+            "Accepted, of all submissions",
             venue["share"],
         )
         for venue in venues

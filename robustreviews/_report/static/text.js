@@ -18,12 +18,11 @@ const prose = (() => {
     const holder = document.createElement("span");
     holder.title = written;
     try {
-      temml.render(tex, holder, { throwOnError: true, trust: false, maxSize: [4, 40], macros: {} });
+      holder.append(texToMathML(tex));
     } catch {
       return source(written);
     }
-    // \ref and \eqref would make links, and nothing in a record may.
-    return holder.querySelector("a, [href]") ? source(written) : holder;
+    return holder;
   }
 
   // Without delimiters nobody knows where a formula ends, so commands are only set apart.
