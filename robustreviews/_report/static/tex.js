@@ -20,7 +20,8 @@ function texToMathML(tex) {
   const operator = (text) => node("mo", text, { stretchy: "false" });
 
   function peek() {
-    while (/^\s$/.test(tokens[at] ?? "")) at++;
+    // A tab or a form feed is no space here, but what JSON left of \tau or \frac.
+    while (/^[ \n]$/.test(tokens[at] ?? "")) at++;
     return tokens[at];
   }
 
