@@ -132,8 +132,8 @@ class _Engine:
 
     def _blame(self, failed: Failed) -> str:
         case, _ = self._groups[failed.group].running[failed.task.key]
-        trial = f"{case.function} with parameters {case.params} and seed {failed.task.seed}"
-        return f"The trial {trial} failed: {failed.reason}"
+        trial = f"{case.function}, with seed {failed.task.seed} and parameters {case.params}"
+        return f"A trial failed: {failed.reason} (in {trial})"
 
     def _fail(self, group: _Group, reason: str) -> list[Experiment]:
         if self._pool and group.running:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Any, cast
+from typing import Any
 from unicodedata import normalize
 
 from dateutil import parser
@@ -89,7 +89,7 @@ def _from_text(written: str, day_first: bool | None) -> datetime:
     )
     if one != other:
         raise ValueError(written)
-    return cast(datetime, one)
+    return one
 
 
 def _zone(name: str | None, offset: int | None) -> int | None:

@@ -104,9 +104,8 @@ def test_drift_must_show_at_both_ends(low, outcome):
 
 
 def test_a_claim_that_is_not_run_says_so():
-    evidence = training.resolution_drift(MeasuredLab({"extra_seeds": 0}))
-    assert evidence.outcome == "inconclusive"
-    assert evidence.note == "Not run at this scale, to save time; --scale full runs it."
+    for rule in (training.resolution_drift, training.fedprox_gain):
+        assert rule(MeasuredLab({"extra_seeds": 0})) is None
 
 
 def test_deviations_follow_the_parameters():

@@ -89,11 +89,6 @@ def pck(rows: Rows, *sides: int) -> Any:
 def vouched(lab: Lab, evidence: Evidence, *arms: Rows) -> Evidence:
     """The evidence with its deviations, and with no verdict unless the training was sound."""
     rows = [row for trials in arms for row in trials]
-    if not rows:
-        reason = "Not run at this scale, to save time; --scale full runs it."
-        return Evidence(
-            "inconclusive", evidence.interval, evidence.relation, evidence.threshold, reason
-        )
     evidence = evidence.noting(deviations=tuple(_deviations(lab, rows)))
     if len(arms[0]) < FEWEST_SEEDS:
         return evidence.inconclusive(f"A verdict needs {FEWEST_SEEDS} seeds.")

@@ -143,7 +143,7 @@ def surrogate_at_iterate(lab: Lab) -> Evidence:
 
 @raf_training.claim(
     "At some neighbouring iterate, the surrogate comes within 10% of the distillation loss in "
-    "both value and gradient.",
+    "both value and gradient (the review's extension of the paper's local equivalence).",
     claimant="paper",
     quantity="the larger of the two relative gaps, at the neighbour where it is smallest",
     basis="pilot",
@@ -190,8 +190,8 @@ def unseen_resolution_gain(lab: Lab) -> Evidence:
     true_when=_control("untrained_baseline"),
     false_when=_control("untrained_method"),
 )
-def fedprox_gain(lab: Lab) -> Evidence:
-    return _gain(lab, lab["extra_seeds"], proximal=True)
+def fedprox_gain(lab: Lab) -> Evidence | None:
+    return _gain(lab, lab["extra_seeds"], proximal=True) if lab["extra_seeds"] else None
 
 
 def _gain(lab: Lab, seeds: int, *, proximal: bool) -> Evidence:
@@ -217,7 +217,9 @@ def _gain(lab: Lab, seeds: int, *, proximal: bool) -> Evidence:
     true_when=_control("untrained_baseline"),
     false_when=_control("untrained_method"),
 )
-def resolution_drift(lab: Lab) -> Evidence:
+def resolution_drift(lab: Lab) -> Evidence | None:
+    if not lab["extra_seeds"]:
+        return None
     sides = (max(RESOLUTIONS), min(RESOLUTIONS))
     methods = [arms.arm(lab, clients=[side] * len(RESOLUTIONS)) for side in sides]
     uniform, mixed = arms.contrasts(lab, methods, arms.arm(lab), lab["extra_seeds"])

@@ -68,16 +68,6 @@ def accuracy_gain(lab: Lab) -> Any:
 
 
 def _plot(intervals: dict[str, Interval], **labels: Any) -> Any:
-    """With the legend below, which leaves room for the data on a narrow screen."""
-    legend = {
-        "orientation": "h",
-        "yref": "container",
-        "y": 0,
-        "yanchor": "bottom",
-        "xref": "container",
-        "x": 0.5,
-        "xanchor": "center",
-    }
-    margin = {"t": 60, "r": 20, "b": 100}
-    figure = interval_plot(intervals, **labels).update_xaxes(rangemode="tozero", title_standoff=8)
-    return figure.update_traces(cliponaxis=False).update_layout(legend=legend, margin=margin)
+    """With zero on the axis, so that a distance from it can be judged."""
+    figure = interval_plot(intervals, **labels).update_xaxes(rangemode="tozero")
+    return figure.update_traces(cliponaxis=False)
