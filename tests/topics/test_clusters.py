@@ -170,3 +170,12 @@ def test_most_real_papers_keep_their_cluster_id_when_a_few_are_added(corpora):
     both = before[PAPER_CLUSTERS].join(after[PAPER_CLUSTERS], on="paper_id")
     assert (both["cluster_id"] == both["cluster_id_right"]).mean() >= 0.85
     assert set(after[KEYWORD_CLUSTERS]["cluster_id"]) == set(before[KEYWORD_CLUSTERS]["cluster_id"])
+
+
+def test_having_no_abstract_is_not_a_topic(corpora):
+    papers = benchmark.iclr_2024(corpora).head(4000)
+    is_bare = pl.int_range(pl.len()) % 3 == 0
+    papers = papers.with_columns(abstract=pl.when(~is_bare).then("abstract"))
+    rows = placed(clustered(papers, clusters=20), papers)
+    shares = rows.group_by("cluster_id").agg(bare=pl.col("abstract").is_null().mean())
+    assert shares["bare"].max() < 0.6, "a third of each topic's papers lack one"

@@ -27,7 +27,7 @@ class Model:
     def assign(self, texts: pl.DataFrame) -> tuple[Array, Array, Array]:
         """The labels, similarities and points of papers outside the sample."""
         tfidf = self.vocabulary.weigh(count_words(texts), len(texts))
-        return *_closest(tfidf, self.centres), self.space.place(tfidf)
+        return *_closest(tfidf, self.centres), self.space.place(tfidf, _has_body(texts))
 
 
 def fit(texts: pl.DataFrame, wanted: int | None, seed: int = 0) -> tuple[Model, list[float | None]]:
@@ -38,8 +38,8 @@ def fit(texts: pl.DataFrame, wanted: int | None, seed: int = 0) -> tuple[Model, 
     counts = count_words(texts)
     vocabulary = Vocabulary.learn(counts, len(texts))
     tfidf = vocabulary.weigh(counts, len(texts))
-    space = Space.learn(tfidf, seed)
-    points = space.place(tfidf)
+    space = Space.learn(tfidf, _has_body(texts), seed)
+    points = space.place(tfidf, _has_body(texts))
     graph = partition.neighbour_graph(points)
     earlier = texts["earlier"].rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
     with warnings.catch_warnings():
@@ -56,6 +56,10 @@ def fit(texts: pl.DataFrame, wanted: int | None, seed: int = 0) -> tuple[Model, 
         padded = [np.pad(best, (0, len(centres) - len(best))) for best in repeated]
         stability = np.mean(padded, axis=0).tolist()
     return Model(vocabulary, space, points, graph, centres, labels, similarity), stability
+
+
+def _has_body(texts: pl.DataFrame) -> Array:
+    return (texts["body"].fill_null("") != "").to_numpy()
 
 
 def _settle(tfidf: sparse.csr_array, groups: Array) -> tuple[Array, Array, Array]:

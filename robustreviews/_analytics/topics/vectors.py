@@ -17,6 +17,7 @@ _HEADING_WEIGHT = 3
 _DIMENSIONS = 100
 _MOST_TERMS = 30_000
 _BATCH = 5_000
+_FEWEST_OF_A_KIND = 100
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,12 @@ class Space:
     """
 
     term_vectors: Array
-    centre: Array
+    centres: Array
+    """The mean of the papers without a body, and of those with one. Abstracts share many words
+    that titles lack, and one mean for both would make a topic of having no abstract."""
 
     @classmethod
-    def learn(cls, tfidf: sparse.csr_array, seed: int) -> "Space":
+    def learn(cls, tfidf: sparse.csr_array, has_body: Array, seed: int) -> "Space":
         if min(tfidf.shape) <= 2 * _DIMENSIONS:
             _, scales, axes = np.linalg.svd(tfidf.toarray(), full_matrices=False)
         else:
@@ -111,11 +114,14 @@ class Space:
 
             _, scales, axes = randomized_svd(tfidf, _DIMENSIONS, n_iter=7, random_state=seed)
         term_vectors = unit_rows((axes.T * scales)[:, :_DIMENSIONS])
-        return cls(term_vectors, unit_rows(tfidf @ term_vectors).mean(axis=0))
+        points = unit_rows(tfidf @ term_vectors)
+        kinds = (points[has_body == kind] for kind in (False, True))
+        centres = [(own if len(own) >= _FEWEST_OF_A_KIND else points).mean(axis=0) for own in kinds]
+        return cls(term_vectors, np.array(centres))
 
-    def place(self, tfidf: sparse.csr_array) -> Array:
-        """Unit vectors, less what all papers have in common."""
-        return unit_rows(unit_rows(tfidf @ self.term_vectors) - self.centre)
+    def place(self, tfidf: sparse.csr_array, has_body: Array) -> Array:
+        """Unit vectors, less what all papers of their kind have in common."""
+        return unit_rows(unit_rows(tfidf @ self.term_vectors) - self.centres[has_body.astype(int)])
 
 
 def nearest(queries: Array, points: Array, count: int) -> tuple[Array, Array]:
