@@ -42,12 +42,17 @@ def export(
     chosen: Any = file_format or _BY_SUFFIX.get(path.suffix.lower())
     if chosen is None:
         raise UsageError(f"{path}: give --format, or end the name in {', '.join(_BY_SUFFIX)}")
+    is_graph = chosen in ("graphml", "vosviewer")
+    if is_graph and tables:
+        raise UsageError(
+            f"{path}: {chosen} holds a graph, and --table needs duckdb, parquet or csv"
+        )
     _require_free(store, path, overwrite)
     with explaining_disk_errors(path), store.require().read() as snapshot:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export-") as scratch:
             draft = Path(scratch, "draft")
-            if chosen in ("graphml", "vosviewer"):
+            if is_graph:
                 from robustreviews._analytics.citations.graph_files import write_graph
 
                 write_graph(snapshot.frame, draft, graph, chosen)

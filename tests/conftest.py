@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# A background job inherits an ignored SIGINT, Dagster copies that to SIGTERM, and the processes
+# that tests start would inherit both.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).resolve().parent.parent
 _SHARED = Path(os.environ.get("ROBUSTREVIEWS_TEST_DATA", ROOT.parent / "shared"))

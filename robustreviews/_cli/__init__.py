@@ -8,7 +8,7 @@ import sys
 import click
 
 from robustreviews import __version__
-from robustreviews._cli import console, falsifier, reading, running, ui
+from robustreviews._cli import console, falsifier, options, reading, running, ui
 from robustreviews._errors import UserError
 
 
@@ -20,7 +20,8 @@ def cli() -> None:
 
 @cli.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
+@options.with_settings
+def completion(_: object, shell: str) -> None:
     """Print the script that completes commands in SHELL."""
     from click.shell_completion import shell_complete
 

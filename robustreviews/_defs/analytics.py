@@ -32,5 +32,6 @@ def _assets(step: Derivation) -> dg.AssetsDefinition:
             recomputed = _derive.run(transaction, step, warehouse.run.settings)
             found = tables.results(context, transaction, step.outputs, {"recomputed": recomputed})
         yield from found
+        warehouse.run.end_step(context)
 
     return derive

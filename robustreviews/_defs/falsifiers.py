@@ -70,7 +70,7 @@ def falsifier_assets(plugins: Sequence[Plugin]) -> list[dg.AssetsDefinition]:
         errors = {plugin.name: plugin.reason for plugin in chosen if plugin.state == "error"}
         for name in waiting:
             yield from _results(context, run, name, errors.get(name))
-        run.fail_if_last(context)
+        run.end_step(context)
 
     @dg.multi_asset(
         specs=[
@@ -90,6 +90,7 @@ def falsifier_assets(plugins: Sequence[Plugin]) -> list[dg.AssetsDefinition]:
         with warehouse.run.writing() as transaction:
             found = tables.results(context, transaction, RESULT_TABLES)
         yield from found
+        warehouse.run.end_step(context)
 
     return [_plugin_table, simulate, results]
 
@@ -105,6 +106,7 @@ def _plugin_table(context: dg.AssetExecutionContext, warehouse: Warehouse) -> ta
         recording.register(transaction, warehouse.run.plugins)
         found = tables.results(context, transaction, [FALSIFIERS])
     yield from found
+    warehouse.run.end_step(context)
 
 
 def _run_chosen(

@@ -11,7 +11,7 @@ from robustreviews._defs import automation, storage, tables
 from robustreviews._defs.assembly import build_definitions
 from robustreviews._defs.falsifiers import FalsifyConfig
 from robustreviews._defs.planning import plan
-from robustreviews._defs.resources import REPORT
+from robustreviews._defs.publishing import REPORT
 from robustreviews._errors import UsageError, UserError
 from robustreviews._runner.plugins import Plugin
 from robustreviews._schema.loading import LOADS

@@ -51,7 +51,7 @@ def load(
             _forget(run, transaction, config.forget)
         found = tables.results(context, transaction, STORED_TABLES)
     yield from found
-    run.fail_if_last(context)
+    run.end_step(context)
 
 
 def _read(run: Run, transaction: Transaction, config: LoadConfig) -> None:

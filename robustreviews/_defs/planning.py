@@ -7,8 +7,7 @@ import dagster as dg
 from robustreviews import _derive
 from robustreviews._config import Settings
 from robustreviews._defs import falsifiers, tables
-from robustreviews._defs.publishing import ANALYTICS, DATABASE
-from robustreviews._defs.resources import REPORT
+from robustreviews._defs.publishing import ANALYTICS, DATABASE, REPORT
 from robustreviews._runner import journal, recording, selection
 from robustreviews._runner.plugins import Plugin
 from robustreviews._schema import Table

@@ -11,10 +11,11 @@ from dagster._utils.schedules import cron_string_iterator
 from robustreviews import __version__, _derive, _report
 from robustreviews._config.settings import ScheduleSettings
 from robustreviews._defs import tables
-from robustreviews._defs.resources import REPORT, Run, Warehouse
+from robustreviews._defs.resources import Run, Warehouse
 from robustreviews._warehouse.manifest import fingerprint
 
 ANALYTICS = dg.AssetKey("published_analytics")
+REPORT = dg.AssetKey("report")
 DATABASE = dg.AssetKey("database")
 log = logging.getLogger(__name__)
 
@@ -34,12 +35,13 @@ def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
         group_name="simulations",
         code_version=__version__,
     )
-    def analytics(warehouse: Warehouse) -> dg.MaterializeResult[None]:
+    def analytics(context: dg.AssetExecutionContext, warehouse: Warehouse) -> tables.Results:
         """The database and report as they stand before the simulations start."""
         result = _publish(warehouse.run)
         log.info("The analytics are ready in %s.", warehouse.run.store.layout.database)
         warehouse.run.write_report()
-        return result
+        yield result
+        warehouse.run.end_step(context)
 
     @dg.asset(
         key=DATABASE,
@@ -47,9 +49,10 @@ def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
         kinds={"duckdb"},
         **output,
     )
-    def database(warehouse: Warehouse) -> dg.MaterializeResult[None]:
+    def database(context: dg.AssetExecutionContext, warehouse: Warehouse) -> tables.Results:
         """reviews.duckdb: one whole snapshot of every table."""
-        return _publish(warehouse.run)
+        yield _publish(warehouse.run)
+        warehouse.run.end_step(context)
 
     @dg.asset(
         key=REPORT,
@@ -63,7 +66,7 @@ def publishing_assets(schedule: ScheduleSettings) -> list[dg.AssetsDefinition]:
         run.publish()
         run.write_report()
         yield _described(run, run.store.layout.report / "index.html")
-        run.fail_if_last(context)
+        run.end_step(context)
 
     return [analytics, database, report]
 

@@ -19,7 +19,6 @@ from robustreviews._runner.falsifying import update_evidence
 from robustreviews._runner.journal import folding
 from robustreviews._warehouse import Store, Transaction, files
 
-REPORT = dg.AssetKey("report")
 log = logging.getLogger(__name__)
 
 
@@ -30,9 +29,12 @@ class Run:
         self.settings = settings
         self.store = Store(settings.data_dir)
         self.plugins = plugins.discover(settings.falsify.plugins)
+        for name in settings.falsify.parameters.keys() - {plugin.name for plugin in self.plugins}:
+            log.warning("[falsify.parameters]: no falsifier is named %s", name)
         self._open = ExitStack()
         self._transaction: Transaction | None = None
-        self._worth_publishing = self._report_is_behind = False
+        self._report_is_behind = self._salvage = False
+        self._ended_steps: set[str] = set()
         self._problems: list[str] = []
 
     @contextmanager
@@ -41,15 +43,25 @@ class Run:
         if self._transaction is None:
             self._transaction = self._open.enter_context(folding(self.store))
             _derive.declare_all(self._transaction)
-        with files.explaining_disk_errors(self.store.layout.root), self._transaction.savepoint():
-            yield self._transaction
-        self._worth_publishing = True
+        try:
+            with (
+                files.explaining_disk_errors(self.store.layout.root),
+                self._transaction.savepoint(),
+            ):
+                yield self._transaction
+        except BaseException as error:
+            # A bug in one table must not keep all others from their readers. After an interrupt
+            # or a disk error, the last snapshot stays.
+            self._salvage = isinstance(error, Exception) and not isinstance(error, UserError)
+            raise
 
     def publish(self) -> None:
         """End the transaction, and release the store's lock."""
+        # Read anew, since a simulation may have taken hours.
+        settings = load_settings()
         with self.writing() as transaction:
-            update_evidence(transaction, self.settings, self.plugins)
-        self._transaction, self._worth_publishing = None, False
+            update_evidence(transaction, settings, plugins.discover(settings.falsify.plugins))
+        self._transaction, self._salvage = None, False
         self._open.close()
         self.published()
 
@@ -71,20 +83,26 @@ class Run:
         """Note something that must fail the run, but only once all else is done."""
         self._problems.append(message)
 
-    def fail_if_last(self, context: dg.AssetExecutionContext) -> None:
-        report_follows = REPORT in context.job_def.asset_layer.selected_asset_keys
-        if self._problems and (REPORT in context.selected_asset_keys or not report_follows):
-            problems, self._problems = self._problems, []
-            raise UserError("\n".join(problems))
+    def end_step(self, context: dg.AssetExecutionContext) -> None:
+        """Every step ends with this. Whichever is the last publishes, and raises the problems."""
+        self._ended_steps.add(context.op_execution_context.op.name)
+        steps = context.run.step_keys_to_execute or context.job_def.graph.node_names()
+        if not self._ended_steps.issuperset(steps):
+            return
+        if self._transaction is not None:
+            self.publish()
+        if self._report_is_behind:
+            self.write_report()
+        if self._problems:
+            raise UserError("\n".join(self._problems))
 
-    def finish(self) -> None:
-        """Leave a consistent snapshot and report, whichever steps ran or failed."""
+    def close(self) -> None:
+        """Settle what a run that failed has left open."""
         try:
-            if self._worth_publishing:
+            if self._salvage:
                 self.publish()
         finally:
-            abandoned = UserError("abandoned")
-            self._open.__exit__(UserError, abandoned, None)
+            self._open.__exit__(UserError, UserError("abandoned"), None)
         if self._report_is_behind:
             self.write_report()
 
@@ -110,7 +128,7 @@ class Warehouse(dg.ConfigurableResource[Any]):
             try:
                 yield self
             finally:
-                self._run.finish()
+                self._run.close()
 
 
 class Compute(dg.ConfigurableResource[Any]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from robustreviews._errors import first_line
@@ -47,6 +48,7 @@ class Experiment:
         self.scale, self.seed, self.overrides = scale, seed, dict(overrides or {})
         self.params = self.falsifier._params(scale, overrides)
         self.claims = [c for c in self.falsifier._claims if claims is None or c.name in claims]
+        self.requested_at = datetime.now(UTC).replace(tzinfo=None)
         self.error: str | None = None
         self.hardware: list[dict[str, Any]] = []
         self._rules = [_Step(claim.rule) for claim in self.claims]
@@ -111,7 +113,9 @@ class Experiment:
         if any(step is rule for rule in self._rules):
             if not isinstance(step.result, Evidence):
                 raise TypeError(f"a rule must return Evidence, not {found}")
-        elif not hasattr(step.result, "to_plotly_json"):
+        elif hasattr(step.result, "to_plotly_json"):
+            step.result.to_json()  # It is stored later, where a failure would stop the others.
+        else:
             raise TypeError(f"a figure must be a Plotly figure, not {found}")
 
     def _explain(self, step: _Step, error: BaseException) -> str:

@@ -69,7 +69,9 @@ def falsify(
             with folding(store) as transaction:
                 recording.record(transaction, ended, compute)
                 selection.settle(transaction, configured[ended.name], ended)
-                update_evidence(transaction, settings, plugins)
+                # Not the plug-ins or their bindings: a refresh may have stored newer ones.
+                for step in evidence.FROM_RUNS:
+                    _derive.run(transaction, step, settings)
             log.info("%s: %s.", ended.name, _summary(ended))
             yield ended
 

@@ -10,12 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from robustreviews._compute.tasks import Task
 from robustreviews.falsify import Data, Needs, Params, Rows
 from robustreviews.falsify._code import Code
-from robustreviews.falsify._lab import TrialFunction
+from robustreviews.falsify._lab import TrialFunction, canonical
 
 
 class Finished(NamedTuple):
@@ -118,16 +116,3 @@ class ReplayLab:
             seed_stem.encode(),
             key_stem.encode(),
         )
-
-
-def canonical(value: Any) -> str:
-    """JSON text that is the same for equal values."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=_plain)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"a parameter must be a JSON value or Data, not {type(value).__name__}")

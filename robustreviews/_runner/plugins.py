@@ -11,6 +11,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
@@ -95,24 +97,35 @@ def _in_folder(folder: Path) -> Iterator[Plugin]:
 
 def _load(label: str, origin: str, module: str | None, path: Path | None) -> list[Plugin]:
     """Import an installed `module`, or else the source at `path`."""
-    shipped = module is None
     try:
-        path = path or module_path(module or "")
-        loaded = (
-            importlib.import_module(module)
-            if module
-            else import_from(path, f"robustreviews_plugin_{code_digest(path)[:16]}")
-        )
+        if module:
+            home = _home(module)
+            path = module_path(home)
+            loaded = importlib.import_module(module)
+        else:
+            assert path is not None
+            home = f"robustreviews_plugin_{code_digest(path)[:16]}"
+            loaded = import_from(path, home)
         falsifiers = _falsifiers_in(loaded)
     except (Exception, SystemExit) as error:
         return [_broken(label, origin, path, error)]
-    return [_describe(f, origin, loaded.__name__, path, shipped=shipped) for f in falsifiers]
+    return [_describe(f, origin, home, path, shipped=not module) for f in falsifiers]
+
+
+def _home(module: str) -> str:
+    """The package whose source is an installed plug-in's code: its trials may call any of it."""
+    if module.startswith(f"{_falsifiers.__name__}."):
+        return module
+    for package in accumulate(module.split("."), "{}.{}".format):
+        if (spec := find_spec(package)) and spec.origin:  # A namespace package has no source.
+            return package
+    return module
 
 
 def _falsifiers_in(module: ModuleType) -> list[Falsifier]:
     found = [value for value in vars(module).values() if isinstance(value, Falsifier)]
     if not found:
-        raise LookupError("it defines no Falsifier; start a helper file's name with _")
+        raise LookupError("it defines no Falsifier; a plug-in of several files must be a package")
     return list(dict.fromkeys(found))
 
 

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from robustreviews._runner.experiment import Experiment
-from robustreviews._runner.lab import canonical
 from robustreviews._runner.plugins import Plugin
 from robustreviews._schema import evidence as tables
 from robustreviews._warehouse import Snapshot, Transaction
 from robustreviews._warehouse.manifest import fingerprint
 from robustreviews.falsify import Evidence
 from robustreviews.falsify._falsifier import Claim
+from robustreviews.falsify._lab import canonical
 
 _REGISTERED = "plugins"
 
@@ -56,7 +56,7 @@ def record(transaction: Transaction, experiment: Experiment, compute: str) -> No
         transaction.delete(tables.FALSIFIER_RUNS, "run_id = ?", [run_id])
     elif not experiment.error:
         _record_results(transaction, experiment, run_id)
-    latest = tables.FALSIFIER_RUNS.frame([{**run, "requested_at": now}])
+    latest = tables.FALSIFIER_RUNS.frame([{**run, "requested_at": experiment.requested_at}])
     transaction.append(tables.FALSIFIER_RUNS, latest)
 
 
@@ -119,11 +119,12 @@ def _record_results(transaction: Transaction, experiment: Experiment, run_id: st
 
 def _finding(experiment: Experiment, claim: Claim, evidence: Evidence) -> dict[str, Any]:
     interval = evidence.interval
-    changed = [f"{name} = {canonical(value)}" for name, value in experiment.overrides.items()]
-    overridden = [f"Parameters set by the user: {', '.join(sorted(changed))}."] if changed else []
+    changed = ", ".join(f"{k} = {canonical(v)}" for k, v in sorted(experiment.overrides.items()))
+    overridden = [f"Parameters set by the user: {changed}."] if changed else []
     return {
         "claim_id": claim.name,
-        "claim": claim.statement,
+        # The statement may name the very values that were overridden.
+        "claim": f"{claim.statement} [Run with {changed}.]" if changed else claim.statement,
         "claimant": claim.claimant,
         "outcome": evidence.outcome,
         "estimate": _finite(interval.estimate),

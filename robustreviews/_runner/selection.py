@@ -60,7 +60,7 @@ def experiments(
             own = {**wanted.parameters.get(plugin.name, {}), **own}
             try:
                 made.append(Experiment(plugin, wanted.scale, wanted.seed, own))
-            except ValueError as error:
+            except (ValueError, TypeError) as error:
                 raise UsageError(f"[falsify.parameters]: {error}") from None
     if unused := [name for name in overrides if not any(name in e.overrides for e in made)]:
         known = ", ".join(sorted({name for e in made for name in e.params})) or "none"
@@ -87,10 +87,10 @@ def settle(transaction: Transaction, configured: Experiment, ended: Experiment) 
     """
     settled = transaction.state.setdefault(_SETTLED, {})
     as_configured = request_id(ended) == request_id(configured)
-    if ended.error and as_configured:
+    if ended.error:
         settled.pop(ended.name, None)
-    elif not ended.error and (as_configured or ended.scale != "smoke"):
-        data = sorted(map(str, ended.lab.data)) if ended.params == configured.params else []
+    elif as_configured or ended.scale != "smoke":
+        data = sorted(map(str, ended.lab.data))
         settled[ended.name] = {"id": _signature(configured, data), "data": data}
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from robustreviews.falsify._evidence import Evidence
-from robustreviews.falsify._lab import Lab, Params
+from robustreviews.falsify._lab import Lab, Params, canonical
 
 _Rule = TypeVar("_Rule", bound=Callable[[Lab], Evidence | None])
 _Drawing = TypeVar("_Drawing", bound=Callable[[Lab], Any])
@@ -23,6 +23,12 @@ class Target:
     paper_version: int | None
     kind: Literal["falsifier", "concrete_test"]
     text_sha256: str
+
+    def __post_init__(self) -> None:
+        _require("target kind", self.kind, ("falsifier", "concrete_test"))
+        _require_text(paper_id=self.paper_id, text_sha256=self.text_sha256)
+        if not isinstance(self.paper_version, int | None):
+            raise TypeError(f"paper_version must be a whole number, not {self.paper_version!r}")
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,13 @@ class Falsifier:
     ) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
             raise ValueError(f"name {name!r} must be lower-case letters, digits and underscores")
-        _require("target kind", target.kind, ("falsifier", "concrete_test"))
+        _require_text(title=title)
         self.name = name
         self.title = title
         self.target = target
         self._deviations = (deviations,) if isinstance(deviations, str) else tuple(deviations)
+        for deviation in self._deviations:
+            _require_text(deviation=deviation)
         self._requires = (requires,) if isinstance(requires, str) else tuple(requires)
         self._scales = dict(zip(_SCALES, (smoke or {}, {}, full or {}), strict=True))
         self._defaults = dict(params or {})
@@ -93,6 +101,7 @@ class Falsifier:
         `exact` claim, which samples nothing, is decided at `smoke` scale. A rule returns None at
         a scale that does not test its claim.
         """
+        _require_text(statement=statement, quantity=quantity)
         _require("claimant", claimant, ("paper", "reviewer"))
         _require("basis", basis, ("check", "derivation", "pilot"))
         _require("concerns", concerns, ("as_quoted", "reconstruction", "reduced_model"))
@@ -119,9 +128,16 @@ class Falsifier:
         if unknown := sorted(params.keys() - self._defaults.keys()):
             known = ", ".join(self._defaults) or "none"
             raise ValueError(f"{self.name} has no parameter {unknown[0]!r}; it has {known}")
+        canonical(params)  # Parameters are stored, so they must be JSON values.
         return params
 
 
 def _require(what: str, value: str, allowed: Sequence[str]) -> None:
     if value not in allowed:
         raise ValueError(f"{what} is {value!r}, but must be one of {', '.join(allowed)}")
+
+
+def _require_text(**values: object) -> None:
+    for what, value in values.items():
+        if not isinstance(value, str):
+            raise TypeError(f"{what} must be text, not {value!r}")

@@ -59,6 +59,7 @@ def test_other_ways_of_reading_are_allowed(loaded, text):
         (["falsify", "nope"], 2, "nope"),
         (["falsify", "--set", "nope=1"], 2, "nope"),
         (["falsifier", "new", "nope"], 2, "nope"),
+        (["export", "x.json", "--table", "reviews"], 2, "holds a graph"),
         (["export", "x.doc"], 2, "--format"),
         (["export", "x.csv", "--table", "nope"], 2, "nope"),
     ],

@@ -1,6 +1,7 @@
 """Each fault through the command line. A call is costly, so one project meets many faults."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -116,7 +117,7 @@ def test_after_every_fault_the_finding_is_the_undisturbed_one(backend, endings, 
     assert reasons.keys() == FAULTS.keys()
     for name, (_, cause) in FAULTS.items():
         assert cause in reasons[name]
-        assert 'parameters {"centre":1.0} and seed' in reasons[name]
+        assert re.search(r'seed \d+ and parameters {"centre":1.0}', reasons[name])
 
     [toy] = [p for p in plugins.discover(str(tmp_path / "falsifiers")) if p.name == "toy"]
     interval = testing.evaluate(toy.falsifier).evidence["not_positive"].interval

@@ -119,6 +119,27 @@ def test_previews_hide_remarks_and_a_broken_key_fails_its_check(tmp_path, monkey
         assert "honest empirical" not in shown["preview"].value
 
 
+@pytest.mark.parametrize(("fault", "records"), [(OSError(28, "No space left"), 1), (KeyError(), 2)])
+def test_a_disk_error_publishes_nothing_and_a_bug_costs_one_table(
+    tmp_path, monkeypatch, fault, records
+):
+    monkeypatch.chdir(toy_project(tmp_path))
+    refreshed(tmp_path / "data", tmp_path / "records")
+    toy_project(tmp_path, "other", number=2)
+    run = _derive.run
+
+    def failing(transaction, step, settings):
+        if step.name == "paper_records":
+            raise fault
+        return run(transaction, step, settings)
+
+    monkeypatch.setattr(_derive, "run", failing)
+    assert not materialise(
+        "internal/staged_papers", "internal/paper_records", raise_on_error=False
+    ).success
+    assert query(tmp_path / "data", "SELECT count(*) FROM raw_records") == [(records,)]
+
+
 def test_a_wrong_cron_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("robustreviews.toml").write_text('[schedule]\ncron = "daily"')

@@ -127,11 +127,13 @@ def test_a_day_with_the_ui(tmp_path, webhook):
             page.goto(f"{ui.origin}/asset-groups")
             page.get_by_text("simulations").first.wait_for()
             page.goto(f"{ui.origin}/assets/falsifier/toy")
+            page.get_by_text("claim_refuted").first.wait_for()
             page.get_by_role("button", name="Materialize").first.click()
+            page.get_by_text("Launched run").wait_for()
             assert wait_until(lambda: ui.ended(3))[2]["status"] == "SUCCESS"
             page.reload()
             page.get_by_text("claim_refuted").first.wait_for()
-            page.wait_for_function("document.querySelector('img[alt=picture]')?.naturalWidth > 0")
+            wait_until(lambda: page.get_by_alt_text("picture").evaluate("img => img.naturalWidth"))
             page.get_by_alt_text("picture").scroll_into_view_if_needed()
             page.screenshot(path=tmp_path / "finding.png")
             assert opened.blocked == []

@@ -48,6 +48,8 @@ def test_a_check_can_be_marked_not_runnable(project):
         ("def draw", "import no_such_module\ndef draw", "error", "no_such_module"),
         ("def draw", "def def draw", "error", "SyntaxError"),
         ("def draw", "raise SystemExit(3)\ndef draw", "error", "SystemExit"),
+        ("paper_version=1", 'paper_version="v1"', "error", "paper_version"),
+        ('"centre": 1.0,', '"centre": range(3),', "error", "JSON value"),
         ("deviations=", 'requires=["no-such"], deviations=', "unavailable", "pip install no-such"),
     ],
 )
@@ -68,12 +70,16 @@ def test_an_installed_plugin_is_found_by_its_entry_point(project, monkeypatch):
     site = project.folder / "site"
     (site / "theirs-1.dist-info").mkdir(parents=True)
     (site / "theirs-1.dist-info" / "METADATA").write_text("Name: theirs\nVersion: 1\n")
-    points = f"[{plugins.ENTRY_POINT}]\ngood = their_checks:falsifier\nbad = their_typo\n"
+    points = f"[{plugins.ENTRY_POINT}]\ngood = theirs.checks:falsifier\nbad = their_typo\n"
     (site / "theirs-1.dist-info" / "entry_points.txt").write_text(points)
-    project.plugin.rename(site / "their_checks.py")
+    (site / "theirs").mkdir()
+    (site / "theirs" / "__init__.py").touch()
+    project.plugin.rename(site / "theirs" / "checks.py")
     monkeypatch.syspath_prepend(site)
     assert [(p.name, p.state) for p in project.plugins()] == [("bad", "error"), ("toy", "ready")]
     assert project.run() == ["toy"]
+    (site / "theirs" / "model.py").write_text("# Code that a trial might call.")
+    assert project.run(only_if_due=True) == ["toy"]
 
 
 def test_falsifiers_are_chosen_by_name_or_any_spelling_of_the_paper(project):

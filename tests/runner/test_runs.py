@@ -63,6 +63,7 @@ def test_the_latest_request_is_current_and_its_command_repeats_it(project):
     assert project.rows("SELECT outcome, deviations[2] FROM findings") == [
         ("claim_survived", "Parameters set by the user: centre = -2.")
     ]
+    assert project.rows("SELECT claim FROM findings")[0][0].endswith("[Run with centre = -2.]")
     project.run()
     assert (seed, project.rows(current)[0][0], project.pools_opened) == (7, 0, 2)
 
@@ -114,6 +115,27 @@ def test_a_failure_gives_no_finding_is_not_cached_and_stops_no_other(project):
     assert project.run(only_if_due=True) == ["toy"]
     assert project.status() == ("completed", None)
     assert project.rows(TRIALS) == [(40, 40)]
+
+
+def test_a_failed_request_does_not_leave_the_check_in_error(project):
+    project.run()
+    project.run({"centre": "nonsense"})
+    assert project.status()[0] == "error"
+    assert project.run(only_if_due=True) == ["toy"]
+    assert project.status()[0] == "completed"
+
+
+def test_a_run_that_ends_late_replaces_nothing_newer(project):
+    toy_project(project.folder, "another", number=2)
+    slow = project.start()
+    assert next(slow).name == "another"
+    project.edit('"centre": 1.0, "rep', '"centre": -1.0, "rep')
+    project.run()
+    assert [ended.name for ended in slow] == ["toy"]
+    assert project.status() == ("completed", None)
+    assert project.rows("SELECT outcome FROM findings WHERE falsifier = 'toy'") == [
+        ("claim_survived",)
+    ]
 
 
 def test_an_error_in_a_rule_names_its_line(project):

@@ -5,6 +5,7 @@ from robustreviews._analytics.evidence.coverage import COVERAGE_QUERY
 from robustreviews._analytics.evidence.findings import FINDINGS_QUERY, VERDICT_EVIDENCE_QUERY
 from robustreviews._analytics.evidence.priorities import PRIORITIES_VIEW
 
-DERIVATIONS = (bindings, COVERAGE_QUERY, FINDINGS_QUERY, VERDICT_EVIDENCE_QUERY, PRIORITIES_VIEW)
+FROM_RUNS = (COVERAGE_QUERY, FINDINGS_QUERY, VERDICT_EVIDENCE_QUERY, PRIORITIES_VIEW)
+DERIVATIONS = (bindings, *FROM_RUNS)
 
-__all__ = ["BINDINGS", "DERIVATIONS"]
+__all__ = ["BINDINGS", "DERIVATIONS", "FROM_RUNS"]

@@ -1,9 +1,13 @@
 """Binds each plug-in to the checks it was written for."""
 
+import logging
+
 from robustreviews._schema import Column, Inputs, Table, derive
 from robustreviews._schema.derivation import Built
 from robustreviews._schema.evidence import FALSIFIERS
 from robustreviews._schema.reviews import CHECKS
+
+log = logging.getLogger(__name__)
 
 BINDINGS = Table(
     "check_bindings",
@@ -30,8 +34,9 @@ BINDINGS = Table(
     internal=True,
 )
 
+_NAMES = "SELECT check_id, unnest([check_id, paper_id || ':' || kind]) AS name FROM checks"
 # A plug-in that fits one review's check is not stale for another review of the same paper.
-_SQL = """
+_SQL = f"""
 WITH candidates AS (
     SELECT check_id, falsifier,
            c.text_sha256 = f.text_sha256
@@ -42,15 +47,18 @@ WITH candidates AS (
     SELECT unnest(?::VARCHAR[]) AS name, unnest(?::VARCHAR[]) AS reason
 ), marked AS (
     SELECT check_id, min(reason) AS not_runnable
-    FROM (SELECT check_id, unnest([check_id, paper_id || ':' || kind]) AS name FROM checks)
+    FROM ({_NAMES})
     JOIN marks USING (name)
     GROUP BY check_id
 )
 FROM candidates FULL JOIN marked USING (check_id)
 """
+_UNKNOWN = f"SELECT unnest(?::VARCHAR[]) AS name EXCEPT SELECT name FROM ({_NAMES}) ORDER BY 1"
 
 
 @derive(BINDINGS, inputs=[CHECKS, FALSIFIERS], settings=["not_runnable"])
 def bindings(inputs: Inputs) -> Built:
     marks = inputs.settings.not_runnable
+    for name in inputs.frame(_UNKNOWN, [list(marks)])["name"] if marks else ():
+        log.warning("[not_runnable]: no loaded check is named %s", name)
     return {BINDINGS: inputs.frame(_SQL, [list(marks), list(marks.values())])}
