@@ -97,8 +97,7 @@ def results(
 
 def picture(svg: str) -> dg.MetadataValue[str]:
     encoded = base64.b64encode(svg.encode()).decode()
-    # The UI shows Markdown in place if it is a table, and otherwise behind a link.
-    return dg.MetadataValue.md(f"| |\n| --- |\n| ![picture](data:image/svg+xml;base64,{encoded}) |")
+    return dg.MetadataValue.md(f"![picture](data:image/svg+xml;base64,{encoded})")
 
 
 def plain(text: object) -> str:

@@ -133,8 +133,8 @@ def test_a_day_with_the_ui(tmp_path, webhook):
             assert wait_until(lambda: ui.ended(3))[2]["status"] == "SUCCESS"
             page.reload()
             page.get_by_text("claim_refuted").first.wait_for()
+            page.locator("tr", has_text="picture").get_by_text("Show Markdown").click()
             wait_until(lambda: page.get_by_alt_text("picture").evaluate("img => img.naturalWidth"))
-            page.get_by_alt_text("picture").scroll_into_view_if_needed()
             page.screenshot(path=tmp_path / "finding.png")
             assert opened.blocked == []
 
