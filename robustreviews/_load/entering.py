@@ -13,9 +13,10 @@ from robustreviews._load import ledger, restaging, workers
 from robustreviews._load.intake import Job, Reading, Result, Task, take_in
 from robustreviews._load.sources import File
 from robustreviews._load.summaries import LoadSummary, next_refresh_id
-from robustreviews._load.writer import add_parts, frame_of
+from robustreviews._load.writer import add_parts
 from robustreviews._schema.loading import LOADS, RAW_RECORDS, REJECTED_RECORDS, SKIPPED_FILES
 from robustreviews._schema.staged import STAGED_PAPERS
+from robustreviews._sources import frames
 from robustreviews._sources.formats import plain_table
 from robustreviews._sources.place import plain_name, stem
 from robustreviews._warehouse import Transaction
@@ -151,7 +152,7 @@ def _enter(
     ]
     transaction.append(REJECTED_RECORDS, REJECTED_RECORDS.frame(rejected))
     transaction.append(SKIPPED_FILES, SKIPPED_FILES.frame(skipped))
-    transaction.append(LOADS, frame_of(LOADS, loads))
+    transaction.append(LOADS, frames.from_rows(LOADS, loads))
     summary.files_read, summary.files_skipped = len(loads), len(skipped)
     summary.records_new = sum(len(reading.new) for reading in readings)
     summary.records_duplicate = sum(reading.loaded for reading in readings) - summary.records_new

@@ -1,24 +1,27 @@
 """Reads files into Parquet parts. It needs no transaction, so any process can run it."""
 
-import gc
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from robustreviews._config.tables import TableMapping
-from robustreviews._load.writer import Parts, Writer, writing
+from robustreviews._load.writer import BATCH_BYTES, Parts, Writer, weight, writing
 from robustreviews._schema.loading import RAW_RECORDS, RECORD_FILES
 from robustreviews._schema.staged import STAGED_UNKNOWNS
-from robustreviews._sources import problems, staging
+from robustreviews._sources import frames, problems
 from robustreviews._sources.problems import BadRecord, Rejected, Skipped
+from robustreviews._sources.raw import to_raw
 from robustreviews._sources.reading import Found, read_file
+from robustreviews._sources.records import Entry
+from robustreviews._sources.staging import Staged
 from robustreviews._sources.streams import CHUNK
 from robustreviews._sources.unpacking import is_never_records
 
@@ -78,103 +81,150 @@ class Result(msgspec.Struct):
 
 def take_in(job: Job, tasks: Iterable[Task], tick: Callable[[Task, int], None]) -> Result:
     """`tick` is called for each record, with its file and its count there."""
-    with _fewer_collections(), writing(Path(os.fsdecode(job.parts_dir))) as writer:
+    with writing(Path(os.fsdecode(job.parts_dir))) as writer:
         intake = _Intake(job, writer, tick)
         readings = [intake.read(task) for task in tasks]
+        intake.settle()
     return Result(readings, writer.parts, dict(intake.unknown))
 
 
+@dataclass(slots=True)
+class _File:
+    task: Task
+    reading: Reading
+    linked: set[str]
+    unusable_in_a_row: int = 0
+
+
+class _Unsettled(NamedTuple):
+    """A record that was found, or the fault that stands in its place."""
+
+    file: _File
+    member: str
+    position: int | None
+    line: int | None
+    fault: str | None
+    record_id: str = ""
+    source: str = ""
+
+
 class _Intake:
+    """Records are staged in batches, so what became of each is noted only once its batch is."""
+
     def __init__(self, job: Job, writer: Writer, tick: Callable[[Task, int], None]) -> None:
         self.unknown = Counter[str]()
         self._mappings = job.mappings
-        self._staged = set(job.staged)
+        self._stored = set(job.staged)
         self._writer = writer
         self._tick = tick
+        self._begin_batch()
 
     def read(self, task: Task) -> Reading:
+        """The reading is complete after the next `settle`."""
         reading = Reading(task.name)
         if is_never_records(task.name) and not task.named:
             reading.skipped.append(Skipped(task.name))
             return reading
-        with ExitStack() as stack:
-            try:
-                handle = stack.enter_context(open(task.path, "rb", buffering=0))  # noqa: PTH123
-                content, reading.sha256 = _hashed(handle, task.size)
-            except OSError as error:
-                reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
-                return reading
+        try:
+            content, reading.sha256 = _hashed(task)
+        except OSError as error:
+            reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
+            return reading
+        with content:
             reading.is_same = reading.sha256 == task.sha256
             if not reading.is_same:
-                self._take_all(task, content, reading)
-        if task.named and reading.is_skipped and reading.skipped[0].file == task.name:
-            reading.reject(task.name, None, None, reading.skipped.pop().reason)
+                self._take_all(_File(task, reading, set(task.linked)), content)
+        if task.named:
+            self.settle()
+            if reading.is_skipped and reading.skipped[0].file == task.name:
+                reading.reject(task.name, None, None, reading.skipped.pop().reason)
         return reading
 
-    def _take_all(self, task: Task, content: IO[bytes], reading: Reading) -> None:
-        linked, rejected_before = set(task.linked), 0
+    def settle(self) -> None:
+        staged, faults = self._staged.finish()
+        for table, frame in staged:
+            self._writer.add(table, frame)
+            if table is STAGED_UNKNOWNS:
+                named = frame.select("field", "value").iter_rows()
+                self.unknown.update(" ".join(filter(None, words)) for words in named)
+        usable = (row for record_id, row in self._raw_rows.items() if record_id not in faults)
+        self._writer.add(RAW_RECORDS, frames.from_tuples(RAW_RECORDS, usable))
+        links = []
+        for file, member, position, line, fault, record_id, source in self._unsettled:
+            if fault := fault or faults.get(record_id):
+                file.reading.reject(member, position, line, fault)
+                file.unusable_in_a_row += 1
+                continue
+            file.unusable_in_a_row = 0
+            file.reading.loaded += 1
+            file.reading.sources.add(source)
+            if record_id not in self._stored:
+                self._stored.add(record_id)
+                file.reading.new.append(record_id)
+            if record_id not in file.linked:
+                file.linked.add(record_id)
+                links.append((record_id, file.task.name, member, position))
+        self._writer.add(RECORD_FILES, frames.from_tuples(RECORD_FILES, links))
+        self._begin_batch()
+
+    def _begin_batch(self) -> None:
+        self._staged = Staged(self._mappings)
+        self._raw_rows: dict[str, tuple[Any, ...]] = {}
+        self._unsettled: list[_Unsettled] = []
+        self._held = 0
+
+    def _take_all(self, file: _File, content: IO[bytes]) -> None:
+        task, most = file.task, problems.MAX_REJECTIONS_IN_A_ROW
+        first = task.number * _RECORDS_PER_FILE
         with closing(read_file(task.name, content, task.size, self._mappings)) as events:
-            for event in events:
-                if isinstance(event, Found):
-                    try:
-                        self._take(event, task, linked, reading)
-                        rejected_before = len(reading.rejected)
-                    except BadRecord as fault:
-                        reading.reject(event.file, event.position, event.line, str(fault))
-                elif isinstance(event, Rejected):
-                    reading.reject(*event)
-                else:
-                    reading.skipped.append(Skipped(event.file, _storable(event.reason)))
-                if len(reading.rejected) - rejected_before >= problems.MAX_REJECTIONS_IN_A_ROW:
-                    cause = f"{problems.MAX_REJECTIONS_IN_A_ROW:,} unusable records in a row"
-                    return reading.reject(task.name, None, None, f"given up after {cause}")
+            for count, event in enumerate(events, 1):
+                if isinstance(event, Skipped):
+                    file.reading.skipped.append(Skipped(event.file, _storable(event.reason)))
+                    continue
+                self._hold(file, event, first + count - 1)
+                self._tick(task, count)
+                if (
+                    self._held > BATCH_BYTES
+                    or file.unusable_in_a_row + len(self._unsettled) >= most
+                ):
+                    self.settle()
+                if file.unusable_in_a_row >= most:
+                    cause = f"given up after {most:,} unusable records in a row"
+                    return file.reading.reject(task.name, None, None, cause)
         return None
 
-    def _take(self, found: Found, task: Task, linked: set[str], reading: Reading) -> None:
-        record = found.record
-        record_id, context, raw = staging.to_raw(record)
-        rows = {}
-        if record_id not in self._staged:
-            sequence = task.number * _RECORDS_PER_FILE + reading.loaded
-            rows = staging.stage(record, sequence, self._mappings)
-            rows[RAW_RECORDS.name] = [
-                {"source": record.source, "sequence": sequence, "context": context, "raw": raw}
-            ]
-            self._staged.add(record_id)
-            reading.new.append(record_id)
-            for row in rows.get(STAGED_UNKNOWNS.name, ()):
-                self.unknown[" ".join(filter(None, (row["field"], row.get("value"))))] += 1
-        if record_id not in linked:
-            linked.add(record_id)
-            link = {"on_disk": task.name, "file": found.file, "position": found.position}
-            rows[RECORD_FILES.name] = [link]
-        self._writer.add(record_id, rows, len(raw))
-        reading.loaded += 1
-        reading.sources.add(record.source)
-        self._tick(task, reading.loaded)
+    def _hold(self, file: _File, event: Found | Rejected, sequence: int) -> None:
+        if isinstance(event, Rejected):
+            return self._unsettled.append(_Unsettled(file, *event))
+        member, position, line, record = event
+        try:
+            record_id, context, raw = to_raw(record)
+        except BadRecord as fault:
+            return self._unsettled.append(_Unsettled(file, member, position, line, str(fault)))
+        if record_id not in self._stored and record_id not in self._raw_rows:
+            self._raw_rows[record_id] = (record_id, record.source, sequence, context, raw)
+            self._staged.add(Entry(record_id, sequence, record))
+            self._held += weight(raw)
+        found = _Unsettled(file, member, position, line, None, record_id, record.source)
+        return self._unsettled.append(found)
 
 
-def _hashed(handle: IO[bytes], size: int) -> tuple[IO[bytes], str]:
+def _hashed(task: Task) -> tuple[IO[bytes], str]:
     """The content and its SHA-256. A small file is read only once."""
-    if size < CHUNK:
-        data = handle.read()
+    handle = open(task.path, "rb", buffering=0)  # noqa: PTH123, SIM115
+    if task.size < CHUNK:
+        with handle:
+            data = handle.read()
         return BytesIO(data), hashlib.sha256(data).hexdigest()
-    sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[call-overload]
-    handle.seek(0)
+    try:
+        sha256 = hashlib.file_digest(handle, "sha256").hexdigest()
+        handle.seek(0)
+    except BaseException:
+        handle.close()
+        raise
     return handle, sha256
 
 
 def _storable(text: str) -> str:
     """A reason may quote the broken character that it is about."""
     return text.encode(errors="replace").decode()
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Rows are many, short-lived and free of cycles: searching them for garbage finds none."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

@@ -16,6 +16,7 @@ _REJECTIONS_SHOWN = 5
 Progress = Callable[[str], None]
 
 
+@workers.fewer_collections()
 def load(
     transaction: Transaction,
     settings: Settings,

@@ -7,12 +7,13 @@ import polars as pl
 
 from robustreviews._config import Settings
 from robustreviews._load import ledger
-from robustreviews._load.writer import add_parts, writing
+from robustreviews._load.writer import BATCH_BYTES, add_parts, weight, writing
 from robustreviews._schema.loading import RAW_RECORDS, REJECTED_RECORDS
 from robustreviews._schema.staged import STAGED_TABLES
-from robustreviews._sources import staging
 from robustreviews._sources.formats import papercopilot, plain_table
-from robustreviews._sources.problems import BadRecord
+from robustreviews._sources.raw import from_raw
+from robustreviews._sources.records import Entry
+from robustreviews._sources.staging import Staged
 from robustreviews._warehouse import Part, Transaction
 
 MAPPED_SOURCES = (plain_table.NAME, papercopilot.NAME)
@@ -78,21 +79,33 @@ def _stage(
     with_raw: bool,
 ) -> dict[str, str]:
     """Gives the faults, by record."""
-    faults = {}
+    faults: dict[str, str] = {}
     with writing(transaction.parts_dir) as writer:
-        for row in stored:
-            record = staging.from_raw(row["source"], row["context"], row["raw"])
-            try:
-                rows = staging.stage(record, row["sequence"], settings.tables)
-            except BadRecord as fault:
-                faults[row["record_id"]] = _NO_LONGER + str(fault)
-                continue
+        for rows in _batched(stored):
+            staged = Staged(settings.tables)
+            for row in rows:
+                record = from_raw(row["source"], row["context"], row["raw"])
+                staged.add(Entry(row["record_id"], row["sequence"], record))
+            frames, found = staged.finish()
+            faults |= {record_id: _NO_LONGER + fault for record_id, fault in found.items()}
+            for table, frame in frames:
+                writer.add(table, frame)
             if with_raw:
-                _, context, raw = staging.to_raw(record)
-                rows[RAW_RECORDS.name] = [row | {"context": context, "raw": raw}]
-            writer.add(row["record_id"], rows, len(row["raw"]))
+                writer.add(RAW_RECORDS, RAW_RECORDS.frame(rows))
     add_parts(transaction, writer.parts)
     return faults
+
+
+def _batched(stored: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    rows, size = [], 0
+    for row in stored:
+        rows.append(row)
+        size += weight(row["raw"])
+        if size > BATCH_BYTES:
+            yield rows
+            rows, size = [], 0
+    if rows:
+        yield rows
 
 
 def _report(transaction: Transaction, where: str, faults: dict[str, str]) -> None:

@@ -4,6 +4,7 @@ All meet in a temporary folder, where each claims the next batch of files by cre
 named after it. A worker ends when its standard input does, so none outlives the load.
 """
 
+import gc
 import os
 import shutil
 import subprocess
@@ -60,6 +61,17 @@ def crew_for(sizes: Sequence[int]) -> Iterator[Crew | None]:
         yield crew
 
 
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """Rows are many, short-lived and free of cycles: searching them for garbage finds none."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def claimed(folder: Path, batches: Sequence[Sequence[T]]) -> Iterator[T]:
     """The items of each batch that no other process has taken."""
     for number, batch in enumerate(batches):
@@ -87,6 +99,7 @@ def _started(folder: Path) -> Iterator[subprocess.Popen[bytes]]:
             process.kill()
 
 
+@fewer_collections()
 def work() -> None:
     """A worker's whole life."""
     folder, assigned = Path(sys.argv[1]), threading.Event()

@@ -20,6 +20,7 @@ _ARXIV = re.compile(
     """,
     re.ASCII | re.VERBOSE,
 )
+_WHOLE_FLOAT = re.compile(r"\d+\.0")
 _OPENREVIEW = re.compile(r"(?:https?://)?(?:www\.)?openreview\.net/\w+\?(?:.*&)?id=([\w-]+)", re.I)
 _DOI = re.compile(r"(?:(?:https?://)?(?:dx\.)?doi\.org/|doi:\s*)?(10\.\d{4,9}/\S+)", re.I)
 
@@ -31,7 +32,7 @@ def identifier(value: Any) -> str | None:
     if type(value) not in (str, int, float) or len(str(value)) > 500:
         raise wrong(value, "an id")
     written = values.line(normalize("NFKC", value) if type(value) is str else value)
-    return written and re.sub(r"^(\d+)\.0$", r"\1", written)
+    return written[:-2] if written and _WHOLE_FLOAT.fullmatch(written) else written
 
 
 def arxiv(written: str, *, certain: bool = False) -> tuple[str, int | None] | None:

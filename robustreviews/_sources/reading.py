@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 from robustreviews._config.tables import TableMapping
 from robustreviews._sources import decoding, grids, json_values, problems, sheets, unpacking
 from robustreviews._sources.dates import infer_day_first
-from robustreviews._sources.formats import FORMATS, Format, plain_table
+from robustreviews._sources.formats import FORMATS, Format, pith, plain_table
 from robustreviews._sources.formats.table_columns import columns
 from robustreviews._sources.json_values import Value
 from robustreviews._sources.place import Place
@@ -60,9 +60,13 @@ def _read_member(member: unpacking.Member, place: Place, allowance: Allowance) -
 
 def _read_text(stream: Stream, place: Place) -> Events:
     declared = place.mapping.encoding
-    if stream.is_whole and not declared and (one := json_values.whole(stream.head)):
-        yield from _records(iter(one), place)
-        return
+    if stream.is_whole and not declared:
+        if review := pith.regular_review(stream.head):
+            yield Found(place.path, 1, 1, review)
+            return
+        if one := json_values.whole(stream.head):
+            yield from _records(iter(one), place)
+            return
     is_binary = decoding.is_binary(stream.head)
     chunks = iter(()) if is_binary else decoding.text_chunks(stream, declared)
     start = next((chunk for chunk in chunks if not chunk.isspace()), "")

@@ -1,27 +1,36 @@
 """A record, and the staged rows that a format makes of it."""
 
-import hashlib
 from collections.abc import Container, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import msgspec
+from xxhash import xxh3_128_hexdigest
 
 from robustreviews._config.tables import TableMapping
 from robustreviews._schema import Table, staged
 from robustreviews._sources import identifiers, scores, venues
 from robustreviews._sources.shapes import Row
 
-_PACK = msgspec.msgpack.Encoder(order="sorted").encode
+_PACK = msgspec.msgpack.Encoder(order="deterministic").encode
 
 
 class Record(NamedTuple):
     """The unit that is stored, or set aside, whole."""
 
     source: str
-    value: Row
+    value: Any
+    """An object, or the struct that `columnar` makes of a regular one."""
     context: Row | None = None
     """All that the reader needs from outside the value."""
+
+
+class Entry(NamedTuple):
+    """A record on its way into the store."""
+
+    record_id: str
+    sequence: int
+    record: Record
 
 
 class Authority(IntEnum):
@@ -38,7 +47,7 @@ class Authority(IntEnum):
 
 def digest(*content: Any) -> str:
     """A hash of cleaned values, which is the same however they were written."""
-    return hashlib.sha256(_PACK(content)).hexdigest()[:20]
+    return xxh3_128_hexdigest(_PACK(content))[:20]
 
 
 class Staging:

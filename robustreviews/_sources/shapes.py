@@ -44,17 +44,17 @@ class Shape:
         self, path: str, fields: Mapping[str, "Cleaner | Shape | tuple[str, Cleaner]"]
     ) -> None:
         self._prefix = f"{path}." if path else ""
-        self._fields: dict[str, tuple[str, Any, bool]] = {}
+        self.fields: dict[str, tuple[str, Any, bool]] = {}
         for key, field in fields.items():
             name, clean = field if isinstance(field, tuple) else (key, field)
-            self._fields[key] = (name, clean, isinstance(clean, Shape))
+            self.fields[key] = (name, clean, isinstance(clean, Shape))
 
     def read(self, value: Any, unknown: set[str]) -> Any:
         """The cleaned fields that have a value. The paths of the others are added to `unknown`."""
         if type(value) is not dict:
             raise wrong(value, "an object")
         row: Row = {}
-        fields = self._fields
+        fields = self.fields
         for key, item in value.items():
             if (field := fields.get(key) or self._respelled(key, value, unknown)) is None:
                 continue
@@ -80,12 +80,12 @@ class Shape:
 
     def _respelled(self, key: str, value: Row, unknown: set[str]) -> tuple[str, Any, bool] | None:
         name = field_name(key)
-        if name not in self._fields:
+        if name not in self.fields:
             unknown.add(self._prefix + key)
             return None
         if any(field_name(other) == name and item != value[key] for other, item in value.items()):
             raise BadRecord("is given twice, with different values", name)
-        return self._fields[name]
+        return self.fields[name]
 
 
 class ListOf(Shape):

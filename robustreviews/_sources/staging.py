@@ -1,88 +1,94 @@
-"""Gives a record its stored form and its id, and has its format read it."""
+"""Has records read by their formats. A fault costs its own record and no other."""
 
-import hashlib
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-import msgspec
+import polars as pl
 
 from robustreviews._config.tables import TableMapping
 from robustreviews._errors import first_line
-from robustreviews._sources import problems
-from robustreviews._sources.formats import BY_NAME
+from robustreviews._schema import Table
+from robustreviews._schema.staged import STAGED_TABLES
+from robustreviews._sources import frames
+from robustreviews._sources.formats import BY_NAME, pith, pith_reviews
 from robustreviews._sources.problems import BadRecord
-from robustreviews._sources.records import Record, Staging
+from robustreviews._sources.records import Entry, Staging
 from robustreviews._sources.shapes import Row
 
 UNFORESEEN = "has a shape that its reader did not foresee"
 """A fault of the reader, which must not cost the other records."""
-_NOT_OPENING = bytes(set(range(256)) - set(b"{["))
-_CANONICAL = msgspec.json.Encoder(order="sorted").encode
+_REVIEWS_AT_ONCE = 32
+"""Enough to share the cost of each field, and so few that they stay in the processor's cache."""
 
 
-class Raw(NamedTuple):
-    """A record as it is stored. Neither white space nor the order of keys changes its id."""
+class Staged:
+    """Gathers the staged rows of records."""
 
-    record_id: str
-    context: bytes | None
-    raw: bytes
+    def __init__(self, mappings: tuple[TableMapping, ...]) -> None:
+        self._mappings = mappings
+        self._faults: dict[str, str] = {}
+        self._rows: dict[str, list[Row]] = defaultdict(list)
+        self._columns: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        self._reviews: dict[type, list[Entry]] = defaultdict(list)
+        """By the type of their value, so that an irregular one does not slow down the others."""
+
+    def add(self, entry: Entry) -> None:
+        if not pith.is_review(entry.record):
+            return self._add_one(entry)
+        kind = type(entry.record.value)
+        self._reviews[kind].append(entry)
+        if len(self._reviews[kind]) >= _REVIEWS_AT_ONCE:
+            self._add_reviews(self._reviews.pop(kind))
+        return None
+
+    def finish(self) -> tuple[list[tuple[Table, pl.DataFrame]], dict[str, str]]:
+        """The rows, and by record id the faults. A frame lacks columns that nothing filled."""
+        while self._reviews:
+            self._add_reviews(self._reviews.popitem()[1])
+        return list(self._frames()), self._faults
+
+    def _frames(self) -> Iterator[tuple[Table, pl.DataFrame]]:
+        for table in STAGED_TABLES:
+            if rows := self._rows.get(table.name):
+                yield table, frames.from_rows(table, rows)
+            if columns := self._columns.get(table.name):
+                yield table, frames.from_columns(table, columns)
+
+    def _add_one(self, entry: Entry) -> None:
+        out = Staging(entry.record.source, entry.sequence, self._mappings)
+        try:
+            with _foreseeing():
+                BY_NAME[entry.record.source].stage(entry.record, out)
+        except BadRecord as fault:
+            self._faults[entry.record_id] = str(fault)
+            return
+        for name, rows in out.finished().items():
+            for row in rows:
+                row["record_id"] = entry.record_id
+            self._rows[name] += rows
+
+    def _add_reviews(self, entries: list[Entry]) -> None:
+        """All together, or else by halves until the faulty ones stand alone."""
+        try:
+            with _foreseeing():
+                tables = pith_reviews.stage(entries)
+        except BadRecord as fault:
+            if len(entries) == 1:
+                self._faults[entries[0].record_id] = str(fault)
+            else:
+                self._add_reviews(entries[: len(entries) // 2])
+                self._add_reviews(entries[len(entries) // 2 :])
+            return
+        for table, columns in tables:
+            for name, values in columns.items():
+                self._columns[table.name][name] += values
 
 
-def to_raw(record: Record) -> Raw:
+@contextmanager
+def _foreseeing() -> Iterator[None]:
     try:
-        raw = _CANONICAL(record.value)
-        context = _CANONICAL(record.context) if record.context else None
-    except UnicodeEncodeError:
-        raise BadRecord(problems.BROKEN_CHARACTER, _broken_field(record.value)) from None
-    except RecursionError:
-        raise BadRecord(problems.TOO_DEEP) from None
-    if len(raw) > problems.MAX_RECORD_BYTES:
-        raise BadRecord(problems.TOO_LARGE)
-    if len(raw.translate(None, _NOT_OPENING)) > problems.MAX_NESTING and _is_too_deep(record.value):
-        raise BadRecord(problems.TOO_DEEP)
-    content = hashlib.sha256(record.source.encode() + (context or b""))
-    content.update(raw)
-    return Raw(content.hexdigest()[:32], context, raw)
-
-
-def from_raw(source: str, context: str | None, raw: str) -> Record:
-    return Record(source, msgspec.json.decode(raw), msgspec.json.decode(context or "null"))
-
-
-def stage(
-    record: Record, sequence: int, mappings: tuple[TableMapping, ...]
-) -> dict[str, list[Row]]:
-    """A record's rows, by the name of their staged table."""
-    out = Staging(record.source, sequence, mappings)
-    try:
-        BY_NAME[record.source].stage(record, out)
+        yield
     except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
         raise BadRecord(f"{UNFORESEEN} ({first_line(error)})") from error
-    return out.finished()
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(problems.MAX_NESTING):
-        inner = (item.values() if type(item) is dict else item for item in level)
-        level = [item for items in inner for item in items if type(item) in (dict, list)]
-        if not level:
-            return False
-    return True
-
-
-def _broken_field(value: Any) -> str:
-    """The path to the first text that cannot be encoded."""
-    path = []
-    while type(value) in (dict, list):
-        items = value.items() if type(value) is dict else enumerate(value)
-        key, value = next(((k, v) for k, v in items if not _can_encode(v)), ("", None))
-        path.append(f".{key}" if type(key) is str else f"[{key}]")
-    return "".join(path).strip(".")
-
-
-def _can_encode(value: Any) -> bool:
-    try:
-        _CANONICAL(value)
-    except (UnicodeEncodeError, RecursionError):
-        return False
-    return True

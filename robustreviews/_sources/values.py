@@ -4,7 +4,7 @@ import ast
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from robustreviews._sources.problems import BadRecord, wrong
 
 T = TypeVar("T")
 
+_SORTED_JSON = msgspec.json.Encoder(order="sorted").encode
 _MISSING = frozenset(
     ("", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "not applicable")
 )
@@ -46,6 +47,11 @@ def text(value: Any) -> str | None:
     if type(value) in (int, float):
         return numeral(value)
     raise wrong(value, "text")
+
+
+def all_text(values: Iterable[str]) -> list[str | None]:
+    """As `text` for each. Most are plain ASCII, and a call for each would double the time."""
+    return [v.strip() or None if v.isascii() and "\r" not in v else text(v) for v in values]
 
 
 def line(value: Any) -> str | None:
@@ -143,7 +149,7 @@ def boolean(value: Any) -> bool | None:
 
 def as_json(value: Any) -> str | None:
     """Any value, kept as it is."""
-    return None if value is None else msgspec.json.encode(value, order="sorted").decode()
+    return None if value is None else _SORTED_JSON(value).decode()
 
 
 def each(clean: Callable[[Any], T | None]) -> Callable[[Any], list[T] | None]:
@@ -162,8 +168,14 @@ def each(clean: Callable[[Any], T | None]) -> Callable[[Any], list[T] | None]:
     return clean_list
 
 
-texts = each(text)
+_texts = each(text)
 _lines = each(line)
+
+
+def texts(value: Any) -> list[str] | None:
+    if type(value) is list and set(map(type, value)) == {str}:
+        return list(filter(None, all_text(value))) or None
+    return _texts(value)
 
 
 def unflattened(value: Any) -> Any:

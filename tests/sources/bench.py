@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from dataclasses import dataclass, field
 
 from robustreviews import _derive
@@ -10,9 +11,11 @@ from robustreviews._config import Settings
 from robustreviews._config.tables import TableMapping
 from robustreviews._load import forget, load, pending
 from robustreviews._schema.loading import STORED_TABLES
-from robustreviews._sources import staging
 from robustreviews._sources.problems import BadRecord, Rejected, Skipped
+from robustreviews._sources.raw import to_raw
 from robustreviews._sources.reading import read_file
+from robustreviews._sources.records import Entry
+from robustreviews._sources.staging import Staged
 from robustreviews._warehouse import Store, checks
 
 BASE_TABLES = [table for step in DERIVATIONS for table in step.outputs]
@@ -138,19 +141,25 @@ def read(content, name="reviews.json", **mapping):
     """Read and stage one file."""
     data, result = encoded(content), Read()
     mappings = (TableMapping(**mapping),) if mapping else ()
+    staged, found = Staged(mappings), []
     for event in read_file(f"/in/{name}", io.BytesIO(data), len(data), mappings):
         if isinstance(event, Rejected | Skipped):
             (result.rejected if isinstance(event, Rejected) else result.skipped).append(event)
             continue
         try:
-            staging.to_raw(event.record)
-            staged = staging.stage(event.record, 0, mappings)
+            to_raw(event.record)
         except BadRecord as fault:
             result.rejected.append(Rejected(*event[:3], str(fault)))
             continue
-        for table, rows in staged.items():
-            present = [{k: v for k, v in row.items() if v is not None} for row in rows]
-            result.rows.setdefault(table.removeprefix("staged_"), []).extend(present)
+        staged.add(Entry(str(len(found)), 0, event.record))
+        found.append(event)
+    frames, faults = staged.finish()
+    result.rejected += [Rejected(*found[int(n)][:3], fault) for n, fault in faults.items()]
+    result.rejected.sort(key=lambda rejected: rejected.position or math.inf)
+    rows = [(table.name, row) for table, frame in frames for row in frame.to_dicts()]
+    for table, row in sorted(rows, key=lambda named: int(named[1].pop("record_id"))):
+        present = {name: value for name, value in row.items() if value is not None}
+        result.rows.setdefault(table.removeprefix("staged_"), []).append(present)
     return result
 
 

@@ -1,13 +1,17 @@
 """Whatever a field holds, its record is either stored or set aside with a foreseen cause."""
 
 import copy
+import json
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robustreviews._load.writer import frame_of
-from robustreviews._schema.staged import STAGED_TABLES
+from robustreviews._sources import frames
+from robustreviews._sources.formats import pith
+from robustreviews._sources.raw import to_raw
+from robustreviews._sources.records import Record
 from robustreviews._sources.staging import UNFORESEEN
 from tests.sources.bench import listed, note, read
 from tests.support import pith_record
@@ -45,19 +49,29 @@ def _paths(value, path=()):
             yield from _paths(item, (*path, key))
 
 
-def check(sample, path, odd):
+def _with(sample, path, odd):
     record = holder = copy.deepcopy(SAMPLES[sample])
     for key in path[:-1]:
         holder = holder[key]
     holder[path[-1]] = odd
-    result = read(record, "F/p.json")
+    return record
+
+
+def check(sample, path, odd):
+    built = []
+
+    def from_rows(table, rows):
+        built.append((rows, real(table, rows)))
+        return built[-1][1]
+
+    real = frames.from_rows
+    with mock.patch.object(frames, "from_rows", from_rows):
+        result = read(_with(sample, path, odd), "F/p.json")
     assert result.rows or result.rejected or result.skipped
     assert not any(UNFORESEEN in reason for reason in result.reasons)
-    for table in STAGED_TABLES:
-        if rows := result.rows.get(table.name.removeprefix("staged_")):
-            stored = frame_of(table, rows).to_dicts()
-            for row, kept in zip(rows, stored, strict=True):
-                assert {name: row.get(name) for name in kept} == kept
+    for rows, frame in built:
+        for row, kept in zip(rows, frame.to_dicts(), strict=True):
+            assert {name: row.get(name) for name in kept} == kept
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -66,3 +80,23 @@ def check(sample, path, odd):
 def test_any_value_in_any_field(sample, data):
     path = data.draw(st.sampled_from(list(_paths(SAMPLES[sample]))))
     check(sample, path, data.draw(st.sampled_from(ODD)))
+
+
+MESSY = [" a\r\nb ", "e\u0301\xa0", "3,5", "12", 7, 0, 2.0, False, ["b", " a ", ""], [[[[1]]]]]
+
+
+@given(st.sampled_from(list(_paths(SAMPLES["pith"]))), st.sampled_from(ODD + MESSY))
+@settings(max_examples=300)
+def test_a_regular_pith_review_is_read_as_any_other_would_be(path, value):
+    record = _with("pith", path, value)
+    regular, neighbour = read([pith_record(2), record]), read([pith_record(2), record | {"x": 1}])
+    for result in (regular, neighbour):
+        unknowns = result.rows.pop("unknowns", [])
+        result.rows["unknowns"] = [row for row in unknowns if row["field"] != "x"]
+    assert regular == neighbour
+    if quick := pith.regular_review(json.dumps(record).encode()):
+        assert to_raw(quick) == to_raw(Record("pith", record))
+
+
+def test_the_samples_are_regular(seeds):
+    assert all(pith.regular_review(path.read_bytes()) for path in seeds.iterdir())

@@ -11,7 +11,7 @@ import pytest
 
 from robustreviews._errors import UserError
 from robustreviews._load import source_files, sources
-from robustreviews._sources.formats import pith
+from robustreviews._sources.formats import pith_reviews
 from robustreviews._sources.problems import BadRecord
 from tests.sources.bench import BASE_TABLES, json_lines
 from tests.support import pith_record
@@ -190,15 +190,17 @@ def test_a_file_forgotten_inside_a_source_stays_out_until_it_changes_or_is_given
 def test_new_readers_restage_from_the_raw_records(bench, monkeypatch):
     bench.put("a.jsonl", json_lines(pith_record(1), pith_record(2)))
     (bench.folder / "a.jsonl").unlink()
-    stage = pith.stage
+    stage = pith_reviews.stage
 
-    def newer(record, out):
-        if record.value["id"] == "review-2":
-            raise BadRecord("is refused now", "id")
-        stage(record._replace(value=record.value | {"one_line_summary": "anew"}), out)
+    def newer(entries):
+        for entry in entries:
+            if entry.record.value.id == "review-2":
+                raise BadRecord("is refused now", "id")
+            entry.record.value.one_line_summary = "anew"
+        return stage(entries)
 
     with monkeypatch.context() as patch:
-        patch.setattr(pith, "stage", newer)
+        patch.setattr(pith_reviews, "stage", newer)
         patch.setattr(sources, "readers_version", lambda: "newer")
         assert bench.pending()
         assert bench.load().records_restaged == 2

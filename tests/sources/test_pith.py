@@ -134,6 +134,21 @@ def test_a_wrong_value_sets_its_record_aside(change, reason):
     assert [(rejected.position, rejected.reason) for rejected in result.rejected] == [(2, reason)]
 
 
+def test_faults_among_many_reviews_cost_only_their_own(bench):
+    bad = {0: {"novelty_score": True}, 31: {"id": None}, 32: {"created_at": "?"}, 69: {"lead": []}}
+    records = [pith_record(n, **bad.get(n, {})) for n in range(70)]
+    summary = bench.put("a.json", [*records, records[31], records[1]])
+    assert (summary.records_new, summary.records_duplicate) == (66, 1)
+    broken, rejected, reviews = bench.ask(
+        "violations",
+        "SELECT position - 1, split_part(reason, ':', 1) FROM rejected_records ORDER BY 1",
+        "SELECT review_id, raw->>'id' FROM reviews FULL JOIN raw_records USING (record_id)",
+    )
+    assert broken == {}
+    assert rejected == [*((n, *change) for n, change in bad.items()), (70, "id")]
+    assert set(reviews) == {(f"review-{n}",) * 2 for n in range(70) if n not in bad}
+
+
 def test_unknown_fields_and_words_are_kept_and_reported(bench):
     last = pith_record(2, verdict="Unverdicted", mood="calm", arxiv_id="doi:10.1000/X")
     last["referee_report"]["major_comments"][0]["weight"] = 2

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from robustreviews._sources import identifiers
+from robustreviews._sources.columnar import Columnar
 from robustreviews._sources.dates import timestamp
 from robustreviews._sources.shapes import ListOf, Shape, as_is
 from robustreviews._sources.values import (
@@ -18,6 +19,10 @@ from robustreviews._sources.values import (
     text,
     texts,
 )
+
+NAME = "pith"
+ALWAYS = ("id", "arxiv_id", "paper_version", "verdict")
+"""An object with these keys is a review."""
 
 
 def _lower(value: Any) -> str | None:
@@ -68,7 +73,7 @@ _CALL = {
     "effort": _lower,
     "raw_usage": lambda value: as_json(_usage(value)),
 }
-CALL = frozenset((*_CALL, "raw_response"))
+CALL = (*_CALL, "raw_response")
 
 
 def _part(path: str, **fields: Any) -> Shape:
@@ -79,7 +84,7 @@ def _comments(path: str) -> ListOf:
     return ListOf(path, {"comment": ("text", text), "section": text}, bare="comment")
 
 
-REVIEW = Shape(
+_REVIEW = Shape(
     "",
     {
         "id": identifiers.identifier,
@@ -104,10 +109,10 @@ REVIEW = Shape(
         "supporting_citations": ListOf(
             "supporting_citations",
             {
+                "evidence_quote": ("why", text),
                 "cited_title": ("title", _title),
                 "cited_arxiv_id": ("arxiv_id", identifiers.arxiv_id),
                 "cited_doi": ("doi", identifiers.doi),
-                "evidence_quote": ("why", text),
             },
             bare="cited_title",
         ),
@@ -163,6 +168,7 @@ REVIEW = Shape(
         ),
     },
 )
+REVIEW = Columnar(_REVIEW, required=ALWAYS)
 
 PAGE = Shape(
     "",

@@ -1,0 +1,78 @@
+"""Gives a record its stored form and its id."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import msgspec
+
+from robustreviews._sources import problems
+from robustreviews._sources.columnar import plain
+from robustreviews._sources.formats.pith_fields import NAME as PITH
+from robustreviews._sources.formats.pith_fields import REVIEW
+from robustreviews._sources.problems import BadRecord
+from robustreviews._sources.records import Record
+
+_NOT_OPENING = bytes(set(range(256)) - set(b"{["))
+_CANONICAL = msgspec.json.Encoder(order="deterministic").encode
+"""It sorts an object's keys. A struct's are sorted already."""
+
+
+class Raw(NamedTuple):
+    """A record as it is stored. Neither white space nor the order of keys changes its id."""
+
+    record_id: str
+    context: bytes | None
+    raw: bytes
+
+
+def to_raw(record: Record) -> Raw:
+    try:
+        raw = _CANONICAL(record.value)
+        context = _CANONICAL(record.context) if record.context else None
+    except UnicodeEncodeError:
+        raise BadRecord(problems.BROKEN_CHARACTER, _broken_field(plain(record.value))) from None
+    except RecursionError:
+        raise BadRecord(problems.TOO_DEEP) from None
+    if len(raw) > problems.MAX_RECORD_BYTES:
+        raise BadRecord(problems.TOO_LARGE)
+    if type(record.value) is dict and _is_too_deep(record.value, raw):
+        raise BadRecord(problems.TOO_DEEP)
+    content = hashlib.sha256(record.source.encode() + (context or b""))
+    content.update(raw)
+    return Raw(content.hexdigest()[:32], context, raw)
+
+
+def from_raw(source: str, context: str | None, raw: str) -> Record:
+    value = msgspec.json.decode(raw)
+    value = REVIEW.regular(value) if source == PITH else value
+    return Record(source, value, msgspec.json.decode(context or "null"))
+
+
+def _is_too_deep(value: Any, raw: bytes) -> bool:
+    if len(raw.translate(None, _NOT_OPENING)) <= problems.MAX_NESTING:
+        return False
+    level = [value]
+    for _ in range(problems.MAX_NESTING):
+        inner = (item.values() if type(item) is dict else item for item in level)
+        level = [item for items in inner for item in items if type(item) in (dict, list)]
+        if not level:
+            return False
+    return True
+
+
+def _broken_field(value: Any) -> str:
+    """The path to the first text that cannot be encoded."""
+    path = []
+    while type(value) in (dict, list):
+        items = value.items() if type(value) is dict else enumerate(value)
+        key, value = next(((k, v) for k, v in items if not _can_encode(v)), ("", None))
+        path.append(f".{key}" if type(key) is str else f"[{key}]")
+    return "".join(path).strip(".")
+
+
+def _can_encode(value: Any) -> bool:
+    try:
+        _CANONICAL(value)
+    except (UnicodeEncodeError, RecursionError):
+        return False
+    return True
