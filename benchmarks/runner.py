@@ -85,10 +85,11 @@ class Bench:
     def __init__(self, folder: Path) -> None:
         record = {"id": "r", "arxiv_id": "2601.00001", "verdict": "REJECT", "falsifier": _CHECK}
         (folder / "record.json").write_text(json.dumps({**record, "paper_version": 1}))
-        (folder / "busy.py").write_text(_PLUGIN)
+        (folder / "falsifiers").mkdir()
+        (folder / "falsifiers" / "busy.py").write_text(_PLUGIN)
         self.settings = Settings(data_dir=str(folder / "data"))
         self.store = Store(self.settings.data_dir)
-        self.plugins = selection.named(plugins.discover(folder), ["busy"])
+        self.plugins = selection.named(plugins.discover(folder / "falsifiers"), ["busy"])
         with self.store.write() as transaction:
             _derive.declare_all(transaction)
             paths = [str(folder / "record.json")]

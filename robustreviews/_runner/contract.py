@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from robustreviews._compute.tasks import Pool
 from robustreviews._runner.engine import TrialRow, run_experiments
 from robustreviews._runner.experiment import Experiment
-from robustreviews._runner.lab import Finished
+from robustreviews._runner.ledger import Finished
 from robustreviews._runner.plugins import Plugin
 from robustreviews.falsify import Falsifier
 
@@ -53,8 +53,8 @@ class _Recorder:
     def __init__(self) -> None:
         self.trials: list[TrialRow] = []
 
-    def known(self, falsifier: str, code_hash: str) -> dict[str, Finished]:
-        return {}
+    def known(self, falsifier: str, code_hash: str) -> list[Finished]:
+        return []
 
     def keep(self, trials: Sequence[TrialRow]) -> None:
         self.trials += trials

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import NamedTuple, Protocol
 
-from robustreviews._compute.tasks import Batch, Done, Failed, Pool
+from robustreviews._compute.tasks import Batch, Done, Failed, Pool, Task
 from robustreviews._runner.experiment import Experiment, RuleError
-from robustreviews._runner.lab import Case, Finished
+from robustreviews._runner.lab import Case, Request
+from robustreviews._runner.ledger import Finished, Ledger
 from robustreviews._runner.progress import Progress
 from robustreviews.falsify import Needs
 
@@ -30,7 +32,7 @@ class TrialRow(NamedTuple):
 
 
 class Cache(Protocol):
-    def known(self, falsifier: str, code_hash: str) -> dict[str, Finished]: ...
+    def known(self, falsifier: str, code_hash: str) -> Iterable[Finished]: ...
 
     def keep(self, trials: Sequence[TrialRow]) -> None: ...
 
@@ -41,11 +43,19 @@ class _Group:
     def __init__(self, experiments: list[Experiment], cache: Cache | None) -> None:
         self.name, self.code = experiments[0].name, experiments[0].code
         self.open = experiments
-        self.finished = cache.known(self.name, self.code.digest) if cache else {}
+        self.ledger = Ledger(cache.known(self.name, self.code.digest) if cache else ())
         self.running: dict[str, tuple[Case, int]] = {}
+        """The trials that the pool has taken. It takes no more than its workers need."""
         self.computed = False
         for experiment in experiments:
-            experiment.begin(self.finished)
+            experiment.begin(self.ledger)
+
+    def tasks(self, trials: list[tuple[Case, Sequence[int]]]) -> Iterator[Task]:
+        for case, replicates in trials:
+            for replicate in replicates:
+                task = case.task(replicate)
+                self.running[task.key] = (case, replicate)
+                yield task
 
 
 def run_experiments(
@@ -89,7 +99,7 @@ class _Engine:
 
     def _advance(self, group: _Group) -> list[Experiment]:
         try:
-            wanted = [trial for experiment in group.open for trial in experiment.advance()]
+            wanted = [request for experiment in group.open for request in experiment.advance()]
         except RuleError as error:
             return self._fail(group, str(error))
         self._submit(group, wanted)
@@ -99,20 +109,19 @@ class _Engine:
             experiment.hardware = self._pool.hardware() if self._pool and group.computed else []
         return done
 
-    def _submit(self, group: _Group, wanted: list[tuple[Case, int, str]]) -> None:
-        batches: dict[tuple[str, Needs], list[tuple[Case, int]]] = defaultdict(list)
-        for case, replicate, key in wanted:
-            if key not in group.running:
-                group.running[key] = trial = (case, replicate)
-                batches[case.import_path, case.needs].append(trial)
-                self._progress.asked(group.name, case.function, case.needs.seconds)
+    def _submit(self, group: _Group, wanted: list[Request]) -> None:
+        batches: dict[tuple[str, Needs], list[tuple[Case, Sequence[int]]]] = defaultdict(list)
+        for cases, replicates in wanted:
+            for case in cases:
+                if new := array("q", (n for n in replicates if group.ledger.begin(case.key(n)))):
+                    batches[case.import_path, case.needs].append((case, new))
+                    self._progress.asked(group.name, case.function, case.needs.seconds, len(new))
         for (function, needs), trials in batches.items():
             self._pool = self._pool or self._open_pool()
             data = {sha: item for case, _ in trials for sha, item in case.data.items()}
-            tasks = (case.task(replicate) for case, replicate in trials)
-            self._pool.submit(
-                Batch(group.name, group.code, function, needs, data, tasks, len(trials))
-            )
+            count = sum(len(replicates) for _, replicates in trials)
+            tasks = group.tasks(trials)
+            self._pool.submit(Batch(group.name, group.code, function, needs, data, tasks, count))
 
     def _keep(self, results: list[Done]) -> None:
         rows = []
@@ -121,7 +130,7 @@ class _Engine:
             if done.key not in group.running:
                 continue
             case, replicate = group.running.pop(done.key)
-            group.finished[done.key] = Finished(done.metrics, done.seconds)
+            group.ledger.finish([Finished(done.key, done.metrics, done.seconds)])
             group.computed = True
             self._progress.finished(group.name, case.function, case.needs.seconds, done.seconds)
             about = (group.name, case.function, case.params, replicate, case.task(replicate).seed)
@@ -136,10 +145,9 @@ class _Engine:
         return f"A trial failed: {failed.reason} (in {trial})"
 
     def _fail(self, group: _Group, reason: str) -> list[Experiment]:
-        if self._pool and group.running:
+        if self._pool:
             self._pool.cancel(group.name)
-        for case, _ in group.running.values():
-            self._progress.dropped(group.name, case.function, case.needs.seconds)
+        self._progress.dropped(group.name)
         failed, group.open, group.running = group.open, [], {}
         for experiment in failed:
             experiment.error = reason

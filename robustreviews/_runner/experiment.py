@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from robustreviews._errors import first_line
-from robustreviews._runner.lab import Case, Finished, Pending, ReplayLab
+from robustreviews._runner.lab import Pending, ReplayLab, Request
+from robustreviews._runner.ledger import Ledger
 from robustreviews._runner.plugins import Plugin
 from robustreviews.falsify import Evidence, Lab, Params
 from robustreviews.falsify._falsifier import Claim
@@ -26,7 +27,9 @@ class _Step:
     """A claim or a figure."""
 
     function: Callable[[Lab], Any]
-    awaited: list[str] = field(default_factory=list)
+    awaited: str | None = None
+    """The first of its trials that has not finished."""
+    later: Iterator[str] = field(default_factory=lambda: iter(()))
     done: bool = False
     result: Any = None
 
@@ -54,11 +57,11 @@ class Experiment:
         self._rules = [_Step(claim.rule) for claim in self.claims]
         self._figures = [_Step(draw) for draw in self.falsifier._figures if claims is None]
 
-    def begin(self, finished: Mapping[str, Finished]) -> None:
-        self._finished = finished
-        self.lab = ReplayLab(self.name, self.code, self.params, self.seed, finished)
+    def begin(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.lab = ReplayLab(self.name, self.code, self.params, self.seed, ledger)
 
-    def advance(self) -> list[tuple[Case, int, str]]:
+    def advance(self) -> list[Request]:
         """Replay each step whose trials have all finished. Gives the trials they want next."""
         wanted = []
         for step in self._rules:
@@ -88,19 +91,20 @@ class Experiment:
 
     @property
     def trial_seconds(self) -> float:
-        return sum(self._finished[key].seconds for key in self.lab.used)
+        return self.lab.used.seconds()
 
-    def _replay(self, step: _Step) -> list[tuple[Case, int, str]]:
-        while step.awaited and step.awaited[-1] in self._finished:
-            step.awaited.pop()
+    def _replay(self, step: _Step) -> list[Request]:
+        while step.awaited and self._ledger.metrics(step.awaited) is not None:
+            step.awaited = next(step.later, None)
         if step.done or step.awaited:
             return []
         try:
             step.result = step.function(self.lab)
             self._require_result(step)
         except Pending as pending:
-            step.awaited = [key for _, _, key in pending.missing]
-            return pending.missing
+            step.later = pending.request.keys()
+            step.awaited = next(step.later)
+            return [pending.request]
         except (Exception, SystemExit) as error:
             raise RuleError(self._explain(step, error)) from error
         step.done = True

@@ -16,11 +16,11 @@ from typing import IO
 import msgspec
 
 from robustreviews._runner.engine import TrialRow
-from robustreviews._runner.lab import Finished
+from robustreviews._runner.ledger import Finished
 from robustreviews._schema.evidence import TRIALS
 from robustreviews._warehouse import Store, Transaction, files
 
-_ROWS_PER_PART = 10_000
+ROWS_PER_PART = 10_000
 _STORED = "SELECT trial_id, metrics, seconds FROM trials WHERE falsifier = ? AND code_hash = ?"
 
 
@@ -31,17 +31,16 @@ class Journal:
         self._store = store
         self._file: IO[bytes] | None = None
 
-    def known(self, falsifier: str, code_hash: str) -> dict[str, Finished]:
+    def known(self, falsifier: str, code_hash: str) -> Iterator[Finished]:
         # Journals first: a trial that is folded in the meantime is then in the table.
-        found = {
-            row.trial_id: Finished(row.metrics, row.seconds)
-            for path in unfolded(self._store)
-            for row in _read(path)
-            if (row.falsifier, row.code_hash) == (falsifier, code_hash)
-        }
-        with self._store.read() as snapshot:
-            stored = snapshot.rows(_STORED, [falsifier, code_hash])
-        return found | {key: Finished(metrics, seconds) for key, metrics, seconds in stored}
+        for path in unfolded(self._store):
+            for row in _read(path):
+                if (row.falsifier, row.code_hash) == (falsifier, code_hash):
+                    yield Finished(row.trial_id, row.metrics, row.seconds)
+        with self._store.read() as snapshot, snapshot.session(_STORED, {}) as session:
+            stored = session.execute(_STORED, [falsifier, code_hash])
+            while rows := stored.fetchmany(ROWS_PER_PART):
+                yield from map(Finished._make, rows)
 
     def keep(self, trials: Sequence[TrialRow]) -> None:
         with files.explaining_disk_errors(self._store.layout.journal):
@@ -91,7 +90,7 @@ def folding(store: Store) -> Iterator[Transaction]:
 
 def _fold(transaction: Transaction, rows: Iterator[TrialRow]) -> None:
     transaction.declare([TRIALS])
-    while chunk := list(itertools.islice(rows, _ROWS_PER_PART)):
+    while chunk := list(itertools.islice(rows, ROWS_PER_PART)):
         journal = TRIALS.frame(chunk).unique("trial_id")
         new = transaction.frame("FROM journal ANTI JOIN trials USING (trial_id)", journal=journal)
         transaction.append(TRIALS, new)

@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from robustreviews._compute.tasks import Task
+from robustreviews._runner.ledger import Ledger
 from robustreviews.falsify import Data, Needs, Params, Rows
 from robustreviews.falsify._code import Code
 from robustreviews.falsify._lab import TrialFunction, canonical
 
-
-class Finished(NamedTuple):
-    metrics: str
-    seconds: float
+_ROWS_IN_MEMORY = 5000
+"""More than these are read from the ledger whenever a rule goes through them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     """One trial function with one set of parameters."""
 
@@ -34,26 +33,36 @@ class Case:
     seed_stem: bytes
     key_stem: bytes
 
+    def key(self, replicate: int) -> str:
+        return hashlib.sha256(b"%b%d" % (self.key_stem, replicate)).hexdigest()[:32]
+
     def task(self, replicate: int) -> Task:
-        suffix = b"%d" % replicate
-        seed = int.from_bytes(hashlib.sha256(self.seed_stem + suffix).digest()[:8]) >> 1
-        return Task(hashlib.sha256(self.key_stem + suffix).hexdigest()[:32], self.params, seed)
+        digest = hashlib.sha256(b"%b%d" % (self.seed_stem, replicate)).digest()
+        return Task(self.key(replicate), self.params, int.from_bytes(digest[:8]) >> 1)
+
+
+class Request(NamedTuple):
+    """The trials of one call to `run`: each of the cases, with each of the replicates."""
+
+    cases: list[Case]
+    replicates: range
+
+    def keys(self) -> Iterator[str]:
+        return (case.key(number) for case in self.cases for number in self.replicates)
 
 
 class Pending(BaseException):
     """Leaves a claim until its trials are finished. Not an `Exception`, so that none catches it."""
 
-    def __init__(self, missing: list[tuple[Case, int, str]]) -> None:
-        self.missing = missing
+    def __init__(self, request: Request) -> None:
+        self.request = request
 
 
 class ReplayLab:
-    def __init__(
-        self, name: str, code: Code, params: Params, seed: int, finished: Mapping[str, Finished]
-    ) -> None:
+    def __init__(self, name: str, code: Code, params: Params, seed: int, ledger: Ledger) -> None:
         self._name, self._code, self._params, self._seed = name, code, params, seed
-        self._finished = finished
-        self.used: set[str] = set()
+        self._ledger = ledger
+        self.used = ledger.new_reader()
         self.data: dict[Path, Data] = {}
 
     def __getitem__(self, name: str) -> Any:
@@ -73,25 +82,27 @@ class ReplayLab:
         listed = [cases or {}] if cases is None or isinstance(cases, Mapping) else list(cases)
         numbers = range(replicates) if isinstance(replicates, int) else replicates
         paired = {paired} if isinstance(paired, str) else set(paired)
-        wanted = []
+        request = Request([], numbers)
         for params in listed:
             its_needs = needs(params) if callable(needs) else needs or Needs()
-            case = self._case(trial, params, paired, its_needs)
-            wanted.append((params, case, [case.task(number).key for number in numbers]))
-        missing = [
-            (case, number, key)
-            for _, case, keys in wanted
-            for number, key in zip(numbers, keys, strict=True)
-            if key not in self._finished
-        ]
-        if missing:
-            raise Pending(missing)
-        return Rows(row for params, _, keys in wanted for row in self._rows(params, numbers, keys))
+            request.cases.append(self._case(trial, params, paired, its_needs))
+        if None in map(self._ledger.metrics, request.keys()):
+            raise Pending(request)
+        self.used.update(request.keys())
+        return self._rows([dict(params) for params in listed], request)
 
-    def _rows(self, params: Params, numbers: range, keys: list[str]) -> Iterator[dict[str, Any]]:
-        self.used.update(keys)
-        for number, key in zip(numbers, keys, strict=True):
-            yield {**params, "replicate": number, **json.loads(self._finished[key].metrics)}
+    def _rows(self, listed: list[dict[str, Any]], request: Request) -> Rows:
+        def row(index: int) -> dict[str, Any]:
+            case, place = divmod(index, len(request.replicates))
+            number = request.replicates[place]
+            metrics = self._ledger.metrics(request.cases[case].key(number))
+            assert metrics is not None
+            return {**listed[case], "replicate": number, **json.loads(metrics)}
+
+        indices = range(len(listed) * len(request.replicates))
+        return (
+            Rows(map(row, indices)) if len(indices) <= _ROWS_IN_MEMORY else Rows._of(row, indices)
+        )
 
     def _case(self, trial: TrialFunction, params: Params, paired: set[str], needs: Needs) -> Case:
         module, name = trial.__module__, getattr(trial, "__qualname__", repr(trial))

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 class _Work:
     """Seconds of one trial function: as its plug-in guessed them, and as measured."""
 
+    trials_left: int = 0
     guessed_left: float = 0.0
     guessed_done: float = 0.0
     measured_done: float = 0.0
@@ -27,18 +28,21 @@ class Progress:
         self._asked = self._done = 0
         self._shown = self._last_result = time.monotonic()
 
-    def asked(self, group: str, function: str, guess: float) -> None:
-        self._asked += 1
-        self._work[group, function].guessed_left += guess
+    def asked(self, group: str, function: str, guess: float, trials: int) -> None:
+        self._asked += trials
+        work = self._work[group, function]
+        work.trials_left += trials
+        work.guessed_left += trials * guess
 
-    def dropped(self, group: str, function: str, guess: float) -> None:
-        self._asked -= 1
-        self._work[group, function].guessed_left -= guess
+    def dropped(self, group: str) -> None:
+        for key in [key for key in self._work if key[0] == group]:
+            self._asked -= self._work.pop(key).trials_left
 
     def finished(self, group: str, function: str, guess: float, seconds: float) -> None:
         self._done += 1
         self._last_result = time.monotonic()
         work = self._work[group, function]
+        work.trials_left -= 1
         work.guessed_left -= guess
         work.guessed_done += guess
         work.measured_done += seconds

@@ -6,9 +6,11 @@ import math
 import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from robustreviews._runner.experiment import Experiment
+from robustreviews._runner.journal import ROWS_PER_PART
 from robustreviews._runner.plugins import Plugin
 from robustreviews._schema import evidence as tables
 from robustreviews._warehouse import Snapshot, Transaction
@@ -111,10 +113,11 @@ def _record_results(transaction: Transaction, experiment: Experiment, run_id: st
         {**owner, "position": position, "figure": figure.to_json()}
         for position, figure in enumerate(experiment.figures, 1)
     ]
-    trials = [(run_id, key) for key in sorted(experiment.lab.used)]
     transaction.append(tables.FINDING_HISTORY, tables.FINDING_HISTORY.frame(findings))
     transaction.append(tables.FALSIFIER_FIGURES, tables.FALSIFIER_FIGURES.frame(figures))
-    transaction.append(tables.RUN_TRIALS, tables.RUN_TRIALS.frame(trials))
+    used = iter(experiment.lab.used)
+    while trials := [(run_id, key) for key in islice(used, ROWS_PER_PART)]:
+        transaction.append(tables.RUN_TRIALS, tables.RUN_TRIALS.frame(trials))
 
 
 def _finding(experiment: Experiment, claim: Claim, evidence: Evidence) -> dict[str, Any]:

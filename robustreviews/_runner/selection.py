@@ -16,6 +16,7 @@ from robustreviews._runner.recording import request_id
 from robustreviews._sources.identifiers import arxiv
 from robustreviews._warehouse import Snapshot, Transaction
 from robustreviews._warehouse.manifest import fingerprint
+from robustreviews.falsify import Data
 
 _SETTLED = "settled_falsifiers"
 
@@ -95,6 +96,6 @@ def settle(transaction: Transaction, configured: Experiment, ended: Experiment) 
 
 
 def _signature(configured: Experiment, data: Sequence[str]) -> str:
-    paths = (path for root in map(Path, data) for path in (root, *sorted(root.rglob("*"))))
-    stats = [(str(path), path.stat()) for path in paths if path.is_file()]
+    present = (Data(root) for root in data if Path(root).exists())
+    stats = [(str(path), path.stat()) for item in present for path in item._files().values()]
     return fingerprint(request_id(configured), [(p, s.st_size, s.st_mtime_ns) for p, s in stats])

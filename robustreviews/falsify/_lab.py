@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -40,8 +43,10 @@ class Data:
 
     def _files(self) -> dict[str, Path]:
         """Each file by its relative name. A single file is named "."."""
-        paths = sorted(self.path.rglob("*")) if self.path.is_dir() else [self.path]
-        return {path.relative_to(self.path).as_posix(): path for path in paths if path.is_file()}
+        if not self.path.is_dir():
+            return {".": self.path} if self.path.is_file() else {}
+        paths = sorted(_files_within(self.path, ()))
+        return {path.relative_to(self.path).as_posix(): path for path in paths}
 
     @cached_property
     def _sha256(self) -> str:
@@ -52,38 +57,58 @@ class Data:
         return digest.hexdigest()
 
 
+def _files_within(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links to folders are followed, as a trial would follow them, but not in a circle."""
+    if (real := folder.resolve()) not in above:
+        for path in folder.iterdir():
+            if path.is_dir():
+                yield from _files_within(path, (*above, real))
+            elif path.is_file():
+                yield path
+
+
 class Rows:
     """Finished trials, in the order asked for: parameters, `replicate` and metrics."""
 
     def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        self._rows = list(rows)
+        held = list(rows)
+        self._row: Callable[[int], Mapping[str, Any]] = held.__getitem__
+        self._indices: Sequence[int] = range(len(held))
+
+    @classmethod
+    def _of(cls, row: Callable[[int], Mapping[str, Any]], indices: Sequence[int]) -> Rows:
+        """Rows that are fetched when they are read."""
+        rows = cls(())
+        rows._row, rows._indices = row, indices
+        return rows
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._indices)
 
     def __iter__(self) -> Iterator[Mapping[str, Any]]:
-        return iter(self._rows)
+        return map(self._row, self._indices)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """One column."""
-        return np.asarray([row[name] for row in self._rows])
+        return np.asarray([row[name] for row in self])
 
     def one(self) -> Mapping[str, Any]:
         """The only row."""
-        if len(self._rows) != 1:
-            raise ValueError(f"expected one trial, found {len(self._rows)}")
-        return self._rows[0]
+        if len(self) != 1:
+            raise ValueError(f"expected one trial, found {len(self)}")
+        return self._row(self._indices[0])
 
     def where(self, **values: Any) -> Rows:
         """The rows with these values."""
-        return Rows(row for row in self if all(row[k] == v for k, v in values.items()))
+        fits = (all(row[name] == value for name, value in values.items()) for row in self)
+        return Rows._of(self._row, array("q", compress(self._indices, fits)))
 
     def by(self, name: str) -> dict[Any, Rows]:
         """The rows grouped by one column, in order of first appearance."""
-        groups: dict[Any, list[Mapping[str, Any]]] = {}
-        for row in self:
-            groups.setdefault(row[name], []).append(row)
-        return {value: Rows(rows) for value, rows in groups.items()}
+        groups: dict[Any, array[int]] = defaultdict(lambda: array("q"))
+        for index, row in zip(self._indices, self, strict=True):
+            groups[row[name]].append(index)
+        return {value: Rows._of(self._row, indices) for value, indices in groups.items()}
 
 
 class Lab(Protocol):

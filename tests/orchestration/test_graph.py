@@ -85,7 +85,7 @@ def test_a_derivation_declares_no_input_that_its_sql_does_not_read():
 
 
 def test_assets_run_alone_publish_and_mark_what_they_left_behind(tmp_path, monkeypatch):
-    monkeypatch.chdir(toy_project(tmp_path))
+    monkeypatch.chdir(toy_project(tmp_path, body="import time; time.sleep(0.04)"))
     data, stale = tmp_path / "data", "SELECT count(*) FROM paper_clusters"
     refreshed(data, tmp_path / "records")
     toy_project(tmp_path, "other", number=2)
@@ -96,7 +96,12 @@ def test_assets_run_alone_publish_and_mark_what_they_left_behind(tmp_path, monke
     assert query(data, stale) == [(1,)]
 
     config = {"ops": {"falsify": {"config": {"scale": "full", "seed": 3}}}}
-    [event] = materialise("falsifier/toy", run_config=config).get_asset_materialization_events()
+    config["resources"] = {"compute": {"config": {"workers": 1}}}
+    with dg.DagsterInstance.ephemeral() as instance:
+        result = materialise("falsifier/toy", run_config=config, instance=instance)
+        log = "\n".join(entry.user_message for entry in instance.all_logs(result.run_id))
+    assert re.search(r"Trials: \d+ of 40 done, about \d+ s left", log)
+    [event] = result.get_asset_materialization_events()
     shown = event.materialization.metadata
     assert (shown["outcome"].value, shown["scale"].value) == ("claim_refuted", "full")
     assert "A toy" in shown["deviations"].value
@@ -119,8 +124,11 @@ def test_previews_hide_remarks_and_a_broken_key_fails_its_check(tmp_path, monkey
         assert "honest empirical" not in shown["preview"].value
 
 
-@pytest.mark.parametrize(("fault", "records"), [(OSError(28, "No space left"), 1), (KeyError(), 2)])
-def test_a_disk_error_publishes_nothing_and_a_bug_costs_one_table(
+@pytest.mark.parametrize(
+    ("fault", "records"),
+    [(OSError(28, "No space left"), 1), (KeyboardInterrupt(), 1), (KeyError(), 2)],
+)
+def test_a_disk_error_or_interrupt_publishes_nothing_and_a_bug_costs_one_table(
     tmp_path, monkeypatch, fault, records
 ):
     monkeypatch.chdir(toy_project(tmp_path))

@@ -12,6 +12,7 @@ from robustreviews import testing
 from robustreviews._errors import UsageError
 from robustreviews._runner import plugins, selection, skeleton
 from robustreviews._runner.lab import Pending, ReplayLab
+from robustreviews._runner.ledger import Ledger
 from robustreviews._runner.listing import listing
 from robustreviews._warehouse import Store
 from tests.support import pith_record, refreshed
@@ -149,8 +150,9 @@ def trial(params, rng):
 def seeds(cases, master=0, **options):
     code = SimpleNamespace(module=__name__, digest="", libraries={})
     with pytest.raises(Pending) as pending:
-        ReplayLab("name", code, {}, master, {}).run(trial, cases, **options)
-    return [case.task(number).seed for case, number, _ in pending.value.missing]
+        ReplayLab("name", code, {}, master, Ledger(())).run(trial, cases, **options)
+    cases, replicates = pending.value.request
+    return [case.task(number).seed for case in cases for number in replicates]
 
 
 @given(st.dictionaries(st.sampled_from("abc"), st.integers()), st.integers(0, 2**63 - 2))

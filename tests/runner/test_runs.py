@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from robustreviews._runner import lab
 from robustreviews._runner.journal import Journal
 from robustreviews._schema.evidence import RESULT_TABLES
 from robustreviews._warehouse import Store
@@ -175,3 +176,28 @@ def test_a_refresh_leaves_a_falsifier_to_the_run_that_has_it(project):
     assert project.run(only_if_due=True) == []
     busy.close()
     assert project.run(only_if_due=True) == ["toy"]
+
+
+def test_many_rows_are_read_from_disk_and_answer_as_a_few_do(project, monkeypatch):
+    project.edit(
+        "def measured(lab):",
+        """def measured(lab):
+    cases = [{"centre": centre} for centre in (1.0, 2.0, 3.0)]
+    rows, some = (lab.run(draw, cases, replicates=n) for n in (6, range(4, 9, 2)))
+    assert (len(rows), list(rows.by("centre")), list(some["replicate"][:3])) == (
+        18, [1.0, 2.0, 3.0], [4, 6, 8]
+    )
+    one = rows.by("centre")[2.0].where(replicate=4).one()
+    assert one == some.where(centre=2.0, replicate=4).one() == list(rows)[10]
+    return mean(rows["x"])
+
+def unused(lab):""",
+    )
+    found = "SELECT estimate, n_trials FROM findings JOIN falsifier_runs USING (run_id)"
+    project.run()
+    [(estimate, trials)] = project.rows(found)
+    assert (estimate, trials) == (pytest.approx(2, abs=0.1), 24)
+    monkeypatch.setattr(lab, "_ROWS_IN_MEMORY", 0)
+    [ended] = project.start()
+    assert (ended.error, ended.evidence[0][1].interval.estimate) == (None, estimate)
+    assert project.pools_opened == 1

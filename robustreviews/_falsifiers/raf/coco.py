@@ -14,6 +14,7 @@ from PIL import Image
 
 from robustreviews._errors import UserError, first_line
 from robustreviews._falsifiers.raf.poses import SIDE, Poses, Split
+from robustreviews.falsify import Data
 
 _TEST_SHARE = 4 / 15
 _FEWEST_IMAGES = 8
@@ -142,7 +143,7 @@ class _ImageFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._by_name: dict[str, list[Path]] = {}
-        for path in sorted(folder.rglob("*")):
+        for path in Data(folder)._files().values():
             self._by_name.setdefault(path.name, []).append(path)
 
     def find(self, file_name: str) -> Path | None:
