@@ -39,6 +39,8 @@ class Backlog:
 
     def add(self, batch: Batch) -> None:
         self.waiting += batch.count
+        if batch.needs.seconds > self.batch.needs.seconds:
+            self.batch = replace(self.batch, needs=batch.needs)  # It sets the default time limit.
         entry = -batch.needs.seconds, next(self._arrivals), iter(batch.tasks)
         heapq.heappush(self._unread, entry)
 

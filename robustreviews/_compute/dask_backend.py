@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping
@@ -29,6 +30,7 @@ _CLOSE_SECONDS = 2
 _PARALLEL_COPIES = 8
 _NOISY_LOGGERS = ("asyncio", "distributed", "distributed.client", "tornado", "tornado.application")
 _HANDSHAKE_SECONDS = 3
+_REJOIN_SECONDS = 1
 
 
 @dataclass
@@ -43,6 +45,13 @@ class _Member:
     joining: asyncio.Task[None] | None = None
     worker: Worker | None = None
     unfit: UserError | None = None
+    missed: float | None = None
+    """When it last could not be reached to join."""
+
+    @property
+    def is_joining(self) -> bool:
+        """Only a first try counts, or one that cannot be reached would be awaited for ever."""
+        return bool(self.joining and not self.joining.done() and self.missed is None)
 
     def leave(self) -> None:
         if self.link and self.joining:
@@ -156,7 +165,7 @@ class _DaskBackend:
         manned = time.monotonic()
         while True:
             self._update(client, await self._listed(client))
-            joining = any(m.joining and not m.joining.done() for m in self._members.values())
+            joining = any(m.is_joining for m in self._members.values())
             if not self._ready.is_set() and not joining:
                 for member in self._members.values():
                     if member.unfit:
@@ -207,7 +216,7 @@ class _DaskBackend:
                 if member.worker:
                     _log.warning("Worker %s is silent; its trials will run elsewhere", address)
                 member.leave()
-            elif member.link is None:
+            elif member.link is None and now - (member.missed or -math.inf) > _REJOIN_SECONDS:
                 member.link = Link(client, address, self._sending)
                 member.joining = asyncio.create_task(self._join(member, member.link, info, turn))
         self._publish()
@@ -215,8 +224,14 @@ class _DaskBackend:
     async def _join(self, member: _Member, link: Link, info: Mapping[str, Any], turn: int) -> None:
         try:
             member.worker = await link.describe(info, self._settings.kind == "dask", turn)
+            member.missed = None
         except WorkerLost:
-            _log.warning("Not using worker %s: the scheduler cannot reach it", link.address)
+            if member.missed is None:
+                _log.warning(
+                    "Not using worker %s while the scheduler cannot reach it", link.address
+                )
+            link.close()
+            member.link, member.missed = None, time.monotonic()
         except UserError as error:
             member.unfit = error
             if self._ready.is_set():

@@ -14,6 +14,7 @@ from robustreviews._compute.jobs import Backend, Job, Report, WorkerLost
 from robustreviews._compute.roster import Roster, Seat
 from robustreviews._compute.tasks import Batch, Done, Failed, Task
 from robustreviews._config.compute import ComputeSettings
+from robustreviews._errors import UserError
 from robustreviews.falsify import Needs
 
 _WAIT_SECONDS = 0.25
@@ -72,10 +73,14 @@ class Dispatcher:
     def results(self) -> Iterator[list[Done | Failed]]:
         while self._backlogs or self._flights or self._results:
             self._dispatch()
-            if not self._results and (self._backlogs or self._flights):
-                self._collect()
-                if not any(isinstance(result, Failed) for result in self._results):
-                    self._dispatch()  # The workers go on while the caller stores the results.
+            try:
+                if not self._results and (self._backlogs or self._flights):
+                    self._collect()
+                    if not any(isinstance(result, Failed) for result in self._results):
+                        self._dispatch()  # The workers go on while the caller stores the results.
+            except UserError:
+                yield self._results  # What finished before the back end failed is kept.
+                raise
             results, self._results = self._results, []
             yield results
 

@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_OWN_GROUPS = Path("/proc/self/cgroup")
 _FOR_TRIALS = 0.8
 
 
@@ -19,7 +20,7 @@ def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     counts = [len(affinity(0)) if affinity else os.cpu_count() or 1]
     counts += [-(-quota // period) for quota, period in _limits("cpu.max")]
-    periods = _limits("cpu/cpu.cfs_period_us")
+    periods = _limits("cpu/cpu.cfs_period_us") or [[100_000]]
     counts += [-(-quota // periods[0][0]) for (quota,) in _limits("cpu/cpu.cfs_quota_us")]
     return min(counts)
 
@@ -53,16 +54,17 @@ def hardware() -> dict[str, Any]:
 
 def _limits(name: str) -> list[list[int]]:
     """The numbers in the file `name` of this process's control group and those above it."""
-    folders = {_CGROUPS}
+    controller, _, file = name.rpartition("/")
+    groups = {Path()}
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            if line.startswith("0::/"):
-                group = Path(line.removeprefix("0::/"))
-                folders.update(_CGROUPS / folder for folder in (group, *group.parents))
+        for line in _OWN_GROUPS.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controller in controllers.split(","):  # Version 2 names none.
+                groups.update((own := Path(group.lstrip("/")), *own.parents))
     limits = []
-    for folder in folders:
+    for folder in (_CGROUPS / controller / group for group in groups):
         with suppress(OSError, ValueError):  # No such controller, or "max".
-            limits.append([int(word) for word in (folder / name).read_text().split()])
+            limits.append([int(word) for word in (folder / file).read_text().split()])
     return [numbers for numbers in limits if numbers and numbers[0] > 0]
 
 

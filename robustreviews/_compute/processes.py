@@ -4,20 +4,17 @@ import os
 import signal
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 _STANDARD_ERROR = 2
-
-
-def _added_paths() -> str:
-    """What this process can import from, but a new interpreter could not."""
-    standard = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    paths = [str(Path(path).absolute()) for path in sys.path if Path(path).exists()]
-    return os.pathsep.join(path for path in paths if not path.startswith(standard))
+_BOOT = (
+    "import os, runpy, sys; sys.path[:] = sys.argv.pop(1).split(os.pathsep); "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
+"""PYTHONPATH would put its entries first, where they could hide the libraries of this process."""
 
 
 class Helper:
@@ -41,14 +38,24 @@ class Helper:
         )
         self.connection: Connection
         self.connection, theirs = Pipe()
+        search_path = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", module, str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-u",
+                    "-c",
+                    _BOOT,
+                    search_path,
+                    module,
+                    str(theirs.fileno()),
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=_STANDARD_ERROR,
                 pass_fds=[theirs.fileno()],
                 process_group=self._guard.pid,
-                env={**environment, "PYTHONPATH": _added_paths()},
+                env=environment,
             )
 
     def kill(self) -> None:

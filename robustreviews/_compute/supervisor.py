@@ -36,8 +36,7 @@ def _environment(gpus: tuple[str, ...]) -> dict[str, str]:
     environment = {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1"), "PYTHONHASHSEED": "0"}
     # Dask's nanny sets this, and it makes every large array cost fresh pages.
     environment.pop("MALLOC_TRIM_THRESHOLD_", None)
-    if gpus:
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
+    environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
     return environment
 
 
@@ -105,6 +104,10 @@ class _TrialProcess(Helper):
             elif loaded and now - began > job.time_limit and not self._readable.poll(0):
                 report.error = f"stopped at its time limit of {job.time_limit:g} s"
             elif self.memory_mb() > ceiling:
+                if report.finished:
+                    # Earlier trials may have left it. This one goes on as the first of a new job.
+                    self.kill()
+                    return
                 report.error = f"stopped at its memory limit of {job.memory_mb} MB"
             if report.error or cancelled():
                 self.kill()
@@ -160,7 +163,7 @@ class Supervisor:
             if not process.alive:
                 self._idle.remove(process)
                 process.kill()
-            elif not gpus or process.gpus == gpus:
+            elif process.gpus == gpus:
                 self._idle.remove(process)
                 return process
         if self._idle and len(self._idle) + self._busy >= self._slots:

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from robustreviews._compute.machine import cores
 from robustreviews._sources.problems import MIB
 
 T = TypeVar("T")
@@ -48,8 +49,7 @@ class Crew:
 @contextmanager
 def crew_for(sizes: Sequence[int]) -> Iterator[Crew | None]:
     """As many workers as files of these sizes are worth, and as there are cores for."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = min(cores or 1, _MOST_PROCESSES, len(sizes), sum(sizes) // _BYTES_PER_PROCESS) - 1
+    count = min(cores(), _MOST_PROCESSES, len(sizes), sum(sizes) // _BYTES_PER_PROCESS) - 1
     if count < 1:
         yield None
         return

@@ -11,6 +11,7 @@ from robustreviews._compute.dispatcher import Dispatcher
 from robustreviews._compute.jobs import Report, Worker, WorkerLost
 from robustreviews._compute.tasks import Task
 from robustreviews._config.compute import ComputeSettings
+from robustreviews._errors import UserError
 from tests.compute.batches import batch, code_at, failures, metrics, run
 
 CODE = code_at()
@@ -124,6 +125,27 @@ def test_the_job_of_a_worker_that_vanishes_runs_on_the_next(ending):
     else:
         backend.machines = (replace(backend.machines[0], name="next"),)
     assert metrics(run(pool)) == {"0": "0"}
+
+
+def test_results_that_came_before_the_back_end_failed_are_given():
+    def answer(job):
+        if len(backend.jobs) > 1:
+            raise UserError("lost")
+        return finish(job, seconds=9)
+
+    backend = Scripted(answer, slots=1)
+    pool = pool_on(backend)
+    pool.submit(batch("f", [{}] * 2, seconds=9))
+    results = pool.results()
+    assert metrics(next(results)) == {"0": "0"}
+    with pytest.raises(UserError, match="lost"):
+        next(results)
+
+
+def test_the_default_time_limit_follows_the_longest_of_like_batches():
+    backend = Scripted()
+    run(pool_on(backend), batch("f", seconds=46), batch("f", seconds=90))
+    assert {job.time_limit for job in backend.jobs} == {1800}
 
 
 @given(

@@ -3,9 +3,11 @@
 import json
 import math
 import os
+import sys
 
 import psutil
 import pytest
+import threadpoolctl
 
 from robustreviews._compute import machine, open_pool
 from robustreviews._compute.inline import InlinePool
@@ -82,6 +84,12 @@ def test_memory_is_limited_to_what_was_asked_for(pool):
     assert metrics(results, "within")
 
 
+def test_what_earlier_trials_of_a_job_keep_counts_against_no_other(pool):
+    code = "globals().setdefault('kept', []).append(np.ones(2**22)) or time.sleep(0.1) or {}"
+    trials = batch("evaluate", [{"code": code}] * 8, memory_mb=50, seconds=1e-5)
+    assert len(values(run(pool, trials))) == 8
+
+
 def test_trials_that_need_most_of_the_memory_take_turns(pool):
     needed = machine.memory_mb() * 2 // 3
     trials = values(run(pool, batch("timed", [{"sleep": 0.2}] * 3, memory_mb=needed, seconds=9)))
@@ -145,6 +153,19 @@ def test_data_becomes_a_path(pool, tmp_path):
     assert (found["files"], found["path"]) == ({".": 7}, str(data.path))
 
 
+def test_data_includes_linked_folders_once(tmp_path):
+    for folder in ("data", "elsewhere"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "data/linked").symlink_to("../elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to("../data")
+    (tmp_path / "elsewhere/a").write_text("1")
+    before = Data(tmp_path / "data")._sha256
+    (tmp_path / "elsewhere/a").write_text("2")
+    data = Data(tmp_path / "data")
+    assert list(data._files()) == ["linked/a"]
+    assert data._sha256 != before
+
+
 def test_a_plug_in_edited_after_it_was_hashed_is_refused(pool, tmp_path):
     path = tmp_path / "edited.py"
     path.write_text("def draw(params, rng): return {'x': 1}")
@@ -182,7 +203,41 @@ def test_local_workers_share_the_gpus_in_turn(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
     with open_pool(ComputeSettings(workers=4)) as own:
         trials = values(run(own, batch("timed", [{"sleep": 0.1}] * 4, gpus=1, seconds=9)))
+        [plain] = values(run(own, batch("timed", [{"sleep": 0}])))
     assert sorted(trial["gpus"] for trial in trials) == ["4", "4", "5", "5"]
+    assert plain["gpus"] == ""
+
+
+def test_a_trial_imports_what_the_driver_would(tmp_path, monkeypatch):
+    for name in ("threadpoolctl", "only_here"):
+        (tmp_path / f"{name}.py").touch()
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    code = "{name: __import__(name).__file__ for name in ('threadpoolctl', 'only_here')}"
+    with open_pool(ComputeSettings(workers=1)) as own:
+        [found] = values(run(own, batch("evaluate", [{"code": code}])))
+    assert found == {
+        "threadpoolctl": threadpoolctl.__file__,
+        "only_here": f"{tmp_path}/only_here.py",
+    }
+
+
+@pytest.mark.parametrize(
+    ("own", "files"),
+    [
+        ("0::/job/step", {"job/memory.max": 2**30, "job/step/cpu.max": "50000 100000"}),
+        (
+            "4:memory:/job/step\n3:cpu,cpuacct:/job",
+            {"memory/job/memory.limit_in_bytes": 2**30, "cpu/job/cpu.cfs_quota_us": 50_000},
+        ),
+    ],
+)
+def test_a_batch_jobs_quota_is_respected(own, files, tmp_path, monkeypatch):
+    for name, content in {"own": own, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(machine, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
+    assert (machine.cores(), machine.memory_mb()) == (1, 819)
 
 
 def test_numpy_values_and_nan_are_metrics():

@@ -9,7 +9,9 @@ import pytest
 
 import robustreviews
 from robustreviews._compute import open_pool
+from robustreviews._compute.dask_link import Link
 from robustreviews._compute.inline import InlinePool
+from robustreviews._compute.jobs import WorkerLost
 from robustreviews._config.compute import ComputeSettings
 from robustreviews._errors import UserError
 from robustreviews.falsify import Data
@@ -68,6 +70,21 @@ def test_plug_ins_and_data_reach_workers_that_cannot_see_them(
     copies = [Path(trial[name]) for trial in found for name in ("path", "source")]
     assert all(copy.is_relative_to(standing_cluster.folder) for copy in copies)
     wait_until(lambda: not any(copy.exists() for copy in copies))
+
+
+def test_a_worker_that_could_not_be_reached_is_tried_again(standing_cluster, monkeypatch):
+    describe, missed = Link.describe, set()
+
+    async def flaky(link, *arguments):
+        if link.address not in missed:
+            missed.add(link.address)
+            raise WorkerLost
+        return await describe(link, *arguments)
+
+    monkeypatch.setattr(Link, "describe", flaky)
+    with open_pool(standing_cluster.settings()) as pool:
+        assert values(run(pool, batch("draw")))
+    assert missed
 
 
 def test_bad_trials_leave_the_workers_alive_and_clean(standing_cluster):
