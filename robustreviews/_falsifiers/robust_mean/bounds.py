@@ -167,6 +167,7 @@ def quoted_risk(lab: Lab) -> Evidence:
     claimant="reviewer",
     quantity="risk under one attack, where the theorem holds",
     basis="check",
+    concerns="reconstruction",
     true_when={**_FEW, "single_attack": "two_point"},
     false_when={**_FEW, "single_attack": "far"},
 )

@@ -104,8 +104,8 @@ def proof_step(lab: Lab) -> Evidence:
 
 
 @check.claim(
-    "From c = 0.131 up, with 1, 2, 3, 10 or 100 components, a flat-top or two-point attack forces "
-    "Theorem 1's bound on every estimator.",
+    "From c = 0.131 to the theorem's limit of k√(2π), with k = 1, 2, 3, 10 or 100 components, a "
+    "flat-top or two-point attack forces Theorem 1's bound on every estimator.",
     claimant="paper",
     quantity="least ratio of Bayes risk to the bound, on a grid of c",
     basis="pilot",
