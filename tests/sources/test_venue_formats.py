@@ -87,6 +87,8 @@ def test_what_is_not_public_is_only_in_confidential_columns(bench):
     chairs = ["ICLR.cc/2024/Conference/Program_Chairs"]
     mixed = note("r1", rating=6, summary="open", confidential_comments_to_chairs="secret 1")
     mixed["content"]["identity"] = {"value": "secret 2", "readers": chairs}
+    mixed["content"]["recommendation"] = {"value": "Reject, secret 7", "readers": chairs}
+    mixed["content"]["plagiarism"] = {"value": "1: secret 8", "readers": chairs}
     closed = {"readers": chairs, "signatures": ["~secret_Name1"]}
     bench.write(
         "in/a.json",
@@ -105,7 +107,7 @@ def test_what_is_not_public_is_only_in_confidential_columns(bench):
             shown[column.confidential] += str([row[index] for row in rows])
     assert "secret" not in shown[False]
     assert "open" in shown[False]
-    assert all(f"secret {number}" in shown[True] for number in range(1, 7))
+    assert all(f"secret {number}" in shown[True] for number in range(1, 9))
 
 
 def test_a_bare_review_takes_its_ids_from_its_path():

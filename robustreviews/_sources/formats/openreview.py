@@ -167,7 +167,7 @@ def _stage_reply(
     reply |= {"is_public": is_public, "author": signature if is_public else None}
     if _REVIEW.fullmatch(kind):
         collection = note.get("collection") or venue.collection or "OpenReview"
-        review, given, comments = content.review(fields, private, collection)
+        review, given, comments = content.review(fields, private, collection, is_public=is_public)
         if not is_public and signature and signature.startswith("~"):
             signature = None
         review |= {"review_id": note["id"], "paper_id": forum, "collection": collection}

@@ -28,6 +28,7 @@ SUBMISSION = Shape(
         **dict.fromkeys(_UNSHOWN.split(), kept_raw),
     },
 )
+_VERDICTS = (*scores.ROLES["rating"], "decision")
 _FORMALITIES = re.compile(r"code_of_conduct|acknowledge?ment|confirmation|^first_time_reviewer")
 _LABELLED_SCORE = re.compile(r"[-+]?\d{1,2}(\.\d)?(\s*:[^\n]{0,300}| [a-z]+( [a-z]+)?)?")
 
@@ -81,17 +82,21 @@ def decision(fields: Row) -> str | None:
 
 
 def review(
-    fields: Row, private: set[str], collection: str
+    fields: Row, private: set[str], collection: str, *, is_public: bool
 ) -> tuple[Row, list[scores.Score], list[Row]]:
-    """A review's verdict and summary, its scores, and its texts."""
+    """A review's verdict and summary, its scores, and its texts.
+
+    A private field of a public review is only ever text, which is kept confidential.
+    """
     row: Row = {}
     given, texts = [], {}
     for name, value in fields.items():
         try:
-            if _is_score(name, value):
+            is_hidden = is_public and name in private
+            if not is_hidden and _is_score(name, value):
                 if score := scores.score(name, value, scores.venue_scale(collection, name)):
                     given.append(score)
-            elif name in (*scores.ROLES["rating"], "decision") and len(str(value)) < 100:
+            elif not is_hidden and name in _VERDICTS and len(str(value)) < 100:
                 row["verdict"] = forms.verdict(value, strict=name == "rating")
             elif not _FORMALITIES.search(name) and (text := _as_text(value)):
                 texts[name] = text
