@@ -1,7 +1,38 @@
-"""Statistics that several subjects compute inside their queries."""
+"""Counts, and shares with their intervals: the columns, and the SQL that fills them."""
+
+from robustreviews._schema import Column
 
 Z_95 = 1.959963984540054
 """The standard normal's 97.5th percentile."""
+
+
+def count(name: str, description: str, lineage: tuple[str, ...], least: int = 0) -> Column:
+    return Column(name, "BIGINT", description, required=True, bounds=(least, None), lineage=lineage)
+
+
+def share_columns(counted: str, among: str, lineage: tuple[str, ...]) -> tuple[Column, ...]:
+    """n, total, share, ci_low and ci_high. `with_share` computes the last three."""
+    fractions = {
+        "share": "n over total.",
+        "ci_low": "The lower end of the share's 95% Wilson interval.",
+        "ci_high": "The upper end of the share's 95% Wilson interval.",
+    }
+    return (
+        count("n", counted, lineage),
+        count("total", among, lineage),
+        *(
+            Column(name, "DOUBLE", description, required=True, bounds=(0, 1), lineage=lineage)
+            for name, description in fractions.items()
+        ),
+    )
+
+
+def with_share(counts_sql: str) -> str:
+    """Add the share and its interval to a query with `n` and `total`; drop rows with no total."""
+    low, high = wilson_sql("n", "total")
+    return f"""
+        SELECT *, n / total AS share, {low} AS ci_low, {high} AS ci_high
+        FROM ({counts_sql}) WHERE total > 0"""
 
 
 def wilson_sql(hits_sql: str, n_sql: str) -> tuple[str, str]:

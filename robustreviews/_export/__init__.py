@@ -53,7 +53,7 @@ def export(
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export-") as scratch:
             draft = Path(scratch, "draft")
             if is_graph:
-                from robustreviews._analytics.citations.graph_files import write_graph
+                from robustreviews._export.graphs import write_graph
 
                 write_graph(snapshot.frame, draft, graph, chosen)
             else:

@@ -120,7 +120,8 @@ def gather(reader: Reader) -> list[PaperEvidence]:
 
 
 def _refuted_as_quoted(paper: PaperEvidence) -> int:
-    return sum(row["claimant"] == "paper" and not on_stand_in(row) for row in paper.refuted)
+    real = (row for row in paper.refuted if row["scale"] != "smoke")
+    return sum(row["claimant"] == "paper" and not on_stand_in(row) for row in real)
 
 
 def _grouped(reader: Reader, sql: str, key: str) -> dict[str, list[Row]]:

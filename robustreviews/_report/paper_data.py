@@ -41,8 +41,9 @@ PARTS = (
         "search",
         (PAPERS, KEYWORDS, REVIEWS),
         f"""SELECT paper_id, left(coalesce(title, summary), 200) AS name,
-                   left(array_to_string([arxiv_id, doi] || coalesce(keywords, [])
-                                        || coalesce(authors, []), ', '), 400) AS words
+                   left(array_to_string([arxiv_id, doi] || coalesce(other_ids, [])
+                        || coalesce(authors[:20], []) || coalesce(keywords, []),
+                        ', '), 800) AS words
             FROM papers LEFT JOIN {_KEYWORDS} USING (paper_id)
             LEFT JOIN (
                 SELECT paper_id, min(left(summary, 200)) AS summary FROM reviews GROUP BY paper_id

@@ -48,7 +48,8 @@ _BARS = {
         "Acceptance by mean rating, in the largest collection",
         _rates(
             "scale || ' ' || band",
-            _largest("acceptance_rates", "scale", "sum(total) FILTER (role = 'rating')"),
+            _largest("acceptance_rates", "scale", "sum(total) FILTER (role = 'rating')")
+            + " AND role = 'rating'",
             "band_low",
         ),
     ),

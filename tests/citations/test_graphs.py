@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robustreviews._analytics.citations import graphs, pairing
-from robustreviews._analytics.citations.graph_files import write_graph
 from robustreviews._analytics.citations.tables import (
     CITATION_PRUNING,
     CITATIONS,
@@ -19,6 +18,7 @@ from robustreviews._analytics.citations.tables import (
     WORKS,
 )
 from robustreviews._errors import UserError
+from robustreviews._export.graphs import write_graph
 from robustreviews._schema.reviews import PAPERS
 from robustreviews._warehouse import Store
 from tests.citations.helpers import paired, resolved

@@ -136,6 +136,25 @@ def test_stray_identifiers_in_running_text_join_nothing():
     assert works[4] != works[5]
 
 
+def test_a_doi_in_running_text_goes_by_the_vote_once_stumps_are_out():
+    dois = ["10.1000/abc123"] * 2 + ["10.1000/abc1"] * 3 + ["10.2000/longer98765"]
+    works, _ = matched(*({"title": TITLE, "venue": f"Journal. doi:{doi}"} for doi in dois))
+    assert set(works) == {"doi:10.1000/abc123"}
+
+
+def test_a_short_title_is_told_apart_by_whole_names_and_not_by_anonymous():
+    authors = ["Wei Li", "Wei Li", "Anonymous", "Ann Williams"]
+    works, _ = matched(*({"title": "Deep learning", "authors": [name]} for name in authors))
+    assert works[0] == works[1] == works[2] != works[3]
+
+
+def test_a_title_may_begin_like_a_note_on_access():
+    _, methods = matched(
+        "Retrieved sequence augmentation", "Retrieved from the web", "Accessed May 2"
+    )
+    assert methods == ["title", "unusable_title", "unusable_title"]
+
+
 def test_markers_and_junk_are_never_shared():
     junk = [
         "URL https://api",

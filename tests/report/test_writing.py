@@ -56,6 +56,7 @@ def test_the_overview_leads_with_whose_claim_fell_and_on_what(load):
 def test_a_smoke_run_is_no_evidence_and_changes_are_pointed_out(fresh):
     reported(add_run(fresh, "2504.19955", [{}], scale="smoke"))
     assert "0 claims refuted" in page_text(fresh, "index")
+    assert "6 checks not yet run" in page_text(fresh, "index")
     add_run(fresh, "2504.19955", [{"outcome": "inconclusive"}], run_id="run-2", day=2)
     assert "Findings that changed" not in page_text(reported(fresh), "index")
     add_run(fresh, "2504.19955", [{}], run_id="run-3", day=3)

@@ -90,6 +90,25 @@ def test_rows_with_ids_go_by_date_and_may_be_numbered_per_paper(bench):
     ]
 
 
+def test_two_tables_with_the_same_numbers_keep_each_others_reviews(bench):
+    bench.put("people.csv", "paper_id,review_id,rating\np,1,3\nq,1,4/5\nr,2,6\n")
+    bench.put("gpt.csv", "paper_id,review_id,model,rating\np,1,gpt,8\n")
+    bench.put("other.csv", "paper_id,review_id,model,rating\np,1,grok,9\n")
+    bench.put("named.csv", "paper_id,review_id,reviewer,rating\nr,2,Ada,7\n")
+    reviews, tops = bench.ask(
+        "SELECT review_id, version, rating FROM reviews ORDER BY 1",
+        "SELECT review_id, scale_max FROM scores WHERE scale_max IS NOT NULL",
+    )
+    assert reviews == [
+        ("2", 2, 7),
+        ("p:1", 1, 3),
+        ("p:gpt:1", 1, 8),
+        ("p:grok:1", 1, 9),
+        ("q:1", 1, 4),
+    ]
+    assert tops == [("q:1", 5)]
+
+
 SOURCES = {
     "iclr2024.json": [listed(status="Reject", keywords="One"), listed("F2", title="Listed")],
     "forum.json": [

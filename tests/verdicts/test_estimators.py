@@ -12,7 +12,7 @@ from scipy import stats
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
-from robustreviews._analytics.statistics import wilson_sql
+from robustreviews._analytics.shares import wilson_sql
 from robustreviews._analytics.verdicts import estimators
 from robustreviews._analytics.verdicts.bootstrap import estimate
 from robustreviews._analytics.verdicts.panels import flip_probability

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from robustreviews._analytics.verdicts.bands import with_bands
 from robustreviews._analytics.verdicts.columns import rejects_sql
+from robustreviews._schema.reviews import SCORES
 from tests.verdicts.studies import Study, rows
 
 
@@ -25,6 +26,7 @@ def bands(values):
         ([1] + [1.75, 2, 2.4, 2.5, 3, 3.25] * 5 + [4], ["<2", "[2,2.5)", "[2.5,3)", ">=3"]),
         ([0.1, 0.3, 0.7], ["0.1", "0.3", "0.7"]),
         ([42, 57, 63, 91], ["<45", "[55,60)", "[60,65)", ">=90"]),
+        ([1, 2, 3, 4] * 7 + [99], ["1", "2", "3", "4", "99"]),
         ([-3, -1, 2], ["-3", "-1", "2"]),
     ],
 )
@@ -118,6 +120,19 @@ def test_a_score_off_its_scale_is_left_out_and_counted(small):
 def test_novel_but_flawed_needs_both(small):
     found = rows(small["novel_but_flawed"], "collection paper_id correctness correctness_risk")
     assert found == [("Bot", "p0000", None, "high"), ("Venue", "p0004", 1, None)]
+
+
+def test_four_out_of_five_is_no_flaw_and_one_verdict_hides_no_decision():
+    study = Study()
+    for n in range(12):
+        paper = study.paper("accepted" if n % 2 else "rejected")
+        study.review(paper, novelty=1 + n, correctness=4 + n % 2, verdict=None if n else "REJECT")
+    for row in study.rows[SCORES]:
+        row["scale_max"] = 5 if row["name"] == "correctness" else None
+    found = study.tables()
+    assert found["novel_but_flawed"].is_empty()
+    assert set(found["verdict_novelty"]["basis"]) == {"venue_decision"}
+    assert found["verdict_novelty"]["n"].sum() == 12
 
 
 def test_score_changes_count_only_edited_reviews(small):

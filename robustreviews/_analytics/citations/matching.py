@@ -24,6 +24,7 @@ ENTRIES = """
     FROM papers WHERE coalesce(title, arxiv_id, doi) IS NOT NULL
 """
 
+_NOBODY = ["", "anonymous"]
 _SHORT_TITLE = 3
 """Words. Different authors give their works the same short title: "Deep learning"."""
 
@@ -100,7 +101,7 @@ def _read(rows: pl.DataFrame) -> pl.DataFrame:
             doi=titles.doi(pl.col("doi")),
             text_arxiv_id=titles.arxiv_id_in(text),
             text_doi=titles.doi_in(text),
-            surname=titles.key(first_author.str.extract(r"(\S+)\s*$")).replace("", None),
+            surname=titles.key(first_author.str.extract(r"(\S+)\s*$")).replace(_NOBODY, None),
         )
         .drop("clean", "tidy", "has_venue")
     )
@@ -110,10 +111,11 @@ def _part_namesakes(rows: pl.DataFrame) -> pl.DataFrame:
     """Add the first author to a short title's key, unless it is the title's usual author."""
     short = rows.filter(pl.col("title").str.count_matches(" ") < _SHORT_TITLE)
     usual = commonest(short, "key", "surname").rename({"surname": "usual"})
+    words = pl.col("authors").str.extract_all(r"[^\s;,]+")
     namesakes = (
         rows.drop_nulls("surname")
         .join(usual, on="key")
-        .filter(~titles.key(pl.col("authors")).str.contains(pl.col("usual"), literal=True))
+        .filter(~words.list.eval(titles.key(pl.element())).list.contains(pl.col("usual")))
         .select("row", key=pl.col("key") + "/" + pl.col("surname"))
     )
     return rows.update(namesakes, on="row")
@@ -150,20 +152,28 @@ def _drop_stray_ids(rows: pl.DataFrame) -> pl.DataFrame:
     """
     stump = pl.col("group").drop_nulls().n_unique().over("text_doi") > 1
     found = rows.filter(pl.col("text_doi").is_not_null()).filter(~stump)
-    longest = pl.col("text_doi").sort_by(pl.col("text_doi").str.len_bytes(), "text_doi").last()
-    whole = found.filter(pl.col("group").is_null() | (pl.col("text_doi") == longest.over("group")))
-    votes = pl.len().over("group", "named")
-    upheld = (
-        rows.with_columns(named=pl.coalesce("arxiv_id", "text_arxiv_id"))
+    spellings = found.select("group", "text_doi").unique()
+    cut_short = spellings.join(spellings, on="group").filter(
+        pl.col("text_doi_right") != pl.col("text_doi"),
+        pl.col("text_doi_right").str.starts_with(pl.col("text_doi")),
+    )
+    whole = found.join(cut_short, on=["group", "text_doi"], how="anti")
+    rows = rows.with_columns(text_doi=_only_in(whole, "text_doi"))
+    return rows.with_columns(
+        pl.coalesce(name, _only_in(_upheld(rows, name), f"text_{name}"))
+        for name in ("arxiv_id", "doi")
+    )
+
+
+def _upheld(rows: pl.DataFrame, identifier: str) -> pl.DataFrame:
+    """The rows that name what most of their title's references do."""
+    return (
+        rows.select("row", "group", named=pl.coalesce(identifier, f"text_{identifier}"))
         .drop_nulls("named")
-        .with_columns(votes=votes)
+        .with_columns(votes=pl.len().over("group", "named"))
         .filter(
             pl.col("group").is_null() | (pl.col("votes") == pl.col("votes").max().over("group"))
         )
-    )
-    return rows.with_columns(
-        arxiv_id=pl.coalesce("arxiv_id", _only_in(upheld, "text_arxiv_id")),
-        doi=pl.coalesce("doi", _only_in(whole, "text_doi")),
     )
 
 

@@ -1,5 +1,8 @@
 """The tables of the citation graphs."""
 
+from functools import partial
+
+from robustreviews._analytics.shares import count
 from robustreviews._schema import Column, Table
 from robustreviews._schema.reviews import PAPER_ID
 
@@ -14,8 +17,7 @@ def _end(name: str, references: str, description: str, lineage: str) -> Column:
     return Column(name, "VARCHAR", description, references=references, lineage=(lineage,))
 
 
-def _count(name: str, description: str, lineage: tuple[str, ...], least: int = 1) -> Column:
-    return Column(name, "BIGINT", description, required=True, bounds=(least, None), lineage=lineage)
+_count = partial(count, least=1)
 
 
 def _strength(description: str) -> Column:

@@ -18,11 +18,13 @@ _PAGES = r"(?:pp\.?|pages?) \d"
 
 _TRAILING_SOURCE = rf"(?i)(?:[.,]|(\?)) (?:{_LINK}|{_VENUE}|{_PAGES}).*$"
 _TRAILING_DATE = rf"(?i)(?:[.,]|(\?)) {_DATE}[.,]?$"
-_YEARLY = rf"(?i)\b(?:statistics|census|outlook|update|guidelines|yearbook), {_YEAR}"
+_ANNUALS = r"statistics|census|outlook|update|guidelines|yearbook|(?:annual|index) report"
+_YEARLY = rf"(?i)\b(?:{_ANNUALS}), {_YEAR}"
 
 _JUNK = "(?i)" + "|".join(
     (
-        rf"^(?:{_LINK}|{_PAGES}|available (?:at|online)|accessed\b|retrieved\b)",
+        rf"^(?:{_LINK}|{_PAGES}|available (?:at|online))",
+        rf"^(?:accessed|retrieved)(?:\W*$|:| (?:from|on|at|online|in|via|\d|{_MONTH}\b))",
         r"^(?:under review as|published as a|preprint\W*$|submitted to\b|anonymous (?:auth|subm))",
         r"^in:? (?:the )?(?:proceedings|proc\.|advances in neural|international conf|conference)",
         r"^(?:proceedings of|advances in neural information processing systems)",

@@ -29,16 +29,25 @@ VERSION_RECORDS = Table(
 )
 
 _VERSION_RECORDS = """
-WITH copies AS (
-    -- A table may number its reviews afresh for each paper.
-    SELECT s.* REPLACE (
-        r.paper_id AS paper_id,
-        CASE WHEN source = 'table'
-            AND min(r.paper_id) OVER same_id <> max(r.paper_id) OVER same_id
-        THEN r.paper_id || ':' || review_id ELSE review_id END AS review_id
-    ), s.paper_id AS source_paper_id
+WITH numbered AS (
+    -- A table may number its reviews afresh for each paper,
+    SELECT s.* REPLACE (r.paper_id AS paper_id), s.paper_id AS source_paper_id,
+        source = 'table' AND min(r.paper_id) OVER same_id <> max(r.paper_id) OVER same_id
+            AS per_paper,
+        reviewer_kind IS NOT DISTINCT FROM 'machine' AS by_machine
     FROM internal.staged_reviews s JOIN internal.paper_records r USING (record_id)
     WINDOW same_id AS (PARTITION BY review_id)
+), copies AS (
+    -- and another table may use the same numbers for other reviewers.
+    SELECT * REPLACE (concat_ws(':',
+        CASE WHEN per_paper THEN paper_id END,
+        CASE WHEN source = 'table' AND (
+            min(reviewer) OVER same_id <> max(reviewer) OVER same_id
+            OR min(by_machine) OVER same_id <> max(by_machine) OVER same_id
+        ) THEN coalesce(reviewer, CASE WHEN by_machine THEN 'machine' END) END,
+        review_id
+    ) AS review_id)
+    FROM numbered WINDOW same_id AS (PARTITION BY review_id, paper_id)
 ), versions AS (
     -- Copies of one content are one version, which is as old as the first of them.
     SELECT review_id, revision, written_at, digest, deleted, panel, paper_id, source_paper_id,
@@ -70,7 +79,8 @@ FROM internal.version_records v JOIN internal.staged_reviews s USING (record_id,
 """
 
 _SCORES = """
-SELECT *, collection || ': ' || name || coalesce(' out of ' || out_of, '') AS scale,
+SELECT * REPLACE (coalesce(scale_max, out_of) AS scale_max),
+    collection || ': ' || name || coalesce(' out of ' || out_of, '') AS scale,
     coalesce(value BETWEEN scale_min AND scale_max, value <= out_of, true) AS on_scale
 FROM internal.version_records JOIN internal.staged_scores USING (record_id, item)
 """

@@ -1,7 +1,7 @@
 """Keywords that go together, and each cluster's years, outcomes, scores and sources."""
 
 from robustreviews._analytics.citations.tables import CITATIONS, WORKS
-from robustreviews._analytics.statistics import wilson_sql
+from robustreviews._analytics.shares import with_share
 from robustreviews._analytics.topics import tables
 from robustreviews._analytics.topics.tables import CLUSTER_SCORES, PAPER_CLUSTERS
 from robustreviews._schema import Derivation, Inputs, derive, query
@@ -9,19 +9,10 @@ from robustreviews._schema.derivation import Built
 from robustreviews._schema.reviews import KEYWORDS, PAPERS, REVIEWS, SCORES
 
 
-def _with_shares(counts: str) -> str:
-    """Add the share and its interval to a query that gives `n` and `total`."""
-    low, high = wilson_sql("n", "total")
-    return f"""
-        SELECT *, n / total AS share, {low} AS ci_low, {high} AS ci_high
-        FROM ({counts}) ORDER BY ALL
-    """
-
-
 def _shares_within_clusters(papers: str, group: str, value: str) -> str:
     """Shares of each `value` in each cluster and group. A value that a cluster lacks gives n = 0,
     since "none of 40 accepted" is a finding and a missing row is not."""
-    return _with_shares(f"""
+    return with_share(f"""
         WITH counted AS (
             SELECT cluster_id, struct_pack({group}) AS stratum, {value}, count(*) AS n
             FROM paper_clusters JOIN ({papers}) USING (paper_id)
@@ -58,7 +49,7 @@ keyword_pairs = query(
 cluster_years = query(
     tables.CLUSTER_YEARS,
     [PAPER_CLUSTERS, PAPERS],
-    _with_shares("""
+    with_share("""
         WITH counted AS (
             SELECT cluster_id, year, count(*) AS n
             FROM paper_clusters JOIN papers USING (paper_id) WHERE year IS NOT NULL GROUP BY ALL
@@ -105,7 +96,7 @@ cluster_verdicts = query(
 cluster_works = query(
     tables.CLUSTER_WORKS,
     [PAPER_CLUSTERS, CITATIONS, WORKS],
-    _with_shares("""
+    with_share("""
         WITH cited AS (
             SELECT cluster_id, paper_id, work_id FROM citations JOIN paper_clusters USING (paper_id)
         ), totals AS (

@@ -1,5 +1,8 @@
 """The tables of the keyword clusters."""
 
+from functools import partial
+
+from robustreviews._analytics.shares import count, share_columns
 from robustreviews._schema import Column, Table
 from robustreviews._schema.reviews import COLLECTION, PAPER_ID
 
@@ -9,24 +12,11 @@ _MEMBERS = ("paper_clusters.paper_id",)
 _CLUSTER_ID = Column(
     "cluster_id", "BIGINT", "The cluster.", required=True, references="keyword_clusters.cluster_id"
 )
-
-
-def _count(name: str, description: str, lineage: tuple[str, ...], least: int = 1) -> Column:
-    return Column(name, "BIGINT", description, required=True, bounds=(least, None), lineage=lineage)
+_count = partial(count, least=1)
 
 
 def _fraction(name: str, description: str, lineage: tuple[str, ...]) -> Column:
     return Column(name, "DOUBLE", description, required=True, bounds=(0, 1), lineage=lineage)
-
-
-def _share(counted: str, among: str, lineage: tuple[str, ...]) -> tuple[Column, ...]:
-    return (
-        _count("n", counted, lineage, least=0),
-        _count("total", among, lineage),
-        _fraction("share", "n over total.", lineage),
-        _fraction("ci_low", "The lower end of the share's 95% Wilson interval.", lineage),
-        _fraction("ci_high", "The upper end of the share's 95% Wilson interval.", lineage),
-    )
 
 
 KEYWORD_CLUSTERS = Table(
@@ -110,7 +100,9 @@ CLUSTER_YEARS = Table(
     (
         _CLUSTER_ID,
         Column("year", "BIGINT", "The papers' year."),
-        *_share("The cluster's papers of that year.", "All clusters' papers of it.", _MEMBERS),
+        *share_columns(
+            "The cluster's papers of that year.", "All clusters' papers of it.", _MEMBERS
+        ),
     ),
     key=("cluster_id", "year"),
 )
@@ -129,9 +121,10 @@ CLUSTER_OUTCOMES = Table(
             "The venue's decision, or undecided where none is loaded.",
             required=True,
         ),
-        *_share(
+        *share_columns(
             "The cluster's papers with that outcome.",
-            "The cluster's papers at that venue and year, withdrawn and undecided ones too.",
+            "The cluster's papers at that venue and year, withdrawn and undecided ones too. "
+            "With no venue, only those that have an outcome.",
             _MEMBERS,
         ),
     ),
@@ -147,7 +140,7 @@ CLUSTER_VERDICTS = Table(
         _CLUSTER_ID,
         COLLECTION,
         Column("verdict", "VARCHAR", "The verdict of a paper's latest review in the collection."),
-        *_share(
+        *share_columns(
             "The cluster's papers with that verdict.",
             "The cluster's papers with any verdict in the collection.",
             _MEMBERS,
@@ -197,7 +190,7 @@ CLUSTER_WORKS = Table(
         _CLUSTER_ID,
         Column("work_id", "VARCHAR", "The work.", references="works.work_id"),
         _count("rank", "Its rank in the cluster, by n × n / works.cited_by. 1 is first.", _CITING),
-        *_share(
+        *share_columns(
             "The cluster's papers that cite it.", "The cluster's papers with references.", _CITING
         ),
     ),

@@ -1,14 +1,8 @@
 """How often a venue accepts papers, by their scores."""
 
+from robustreviews._analytics.shares import count, share_columns, with_share
 from robustreviews._analytics.verdicts.bands import band_columns
-from robustreviews._analytics.verdicts.columns import (
-    IS_DECIDED,
-    IS_NOVELTY,
-    SCALE,
-    count,
-    share_columns,
-    with_share,
-)
+from robustreviews._analytics.verdicts.columns import IS_DECIDED, IS_NOVELTY, SCALE
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._schema import Column, Inputs, Table, derive
 from robustreviews._schema.derivation import Built

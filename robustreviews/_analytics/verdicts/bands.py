@@ -3,6 +3,8 @@
 from robustreviews._schema import Column
 
 _TAIL = 0.05
+_STRAY = 5
+"""A value this many times beyond nearly all others does not set the size of a point."""
 
 
 def band_columns(prefix: str, of: str, lineage: tuple[str, ...]) -> tuple[Column, Column]:
@@ -33,10 +35,16 @@ def with_bands(values_sql: str, value: str) -> str:
     """
     return f"""
         WITH banded AS ({values_sql}),
+        sizes AS (
+            SELECT collection, scale, abs({value}) AS size FROM banded
+            QUALIFY size <= {_STRAY} * nullif(
+                quantile_disc(size, {1 - _TAIL}) OVER (PARTITION BY collection, scale), 0
+            ) IS NOT FALSE
+        ),
         points AS (
             SELECT collection, scale,
-                   pow(10, ceil(log10(coalesce(nullif(max(abs({value})), 0), 4) / 2)) - 1) AS point
-            FROM banded GROUP BY ALL
+                   pow(10, ceil(log10(coalesce(nullif(max(size), 0), 4) / 2)) - 1) AS point
+            FROM sizes GROUP BY ALL
         ),
         stepped AS (
             SELECT *, floor(round(2 * {value} / point, 9)) AS step,

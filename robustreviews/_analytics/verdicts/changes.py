@@ -1,6 +1,7 @@
 """How scores moved between the first and the current version of a review."""
 
-from robustreviews._analytics.verdicts.columns import SCALE, share_columns, with_share
+from robustreviews._analytics.shares import share_columns, with_share
+from robustreviews._analytics.verdicts.columns import SCALE
 from robustreviews._schema import Column, Table, query
 from robustreviews._schema.reviews import COLLECTION, REVIEWS, SCORE_VERSIONS
 

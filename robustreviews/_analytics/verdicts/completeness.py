@@ -1,6 +1,7 @@
 """Which fields each source's papers and reviews have."""
 
-from robustreviews._analytics.verdicts.columns import IS_NOVELTY, share_columns, with_share
+from robustreviews._analytics.shares import share_columns, with_share
+from robustreviews._analytics.verdicts.columns import IS_NOVELTY
 from robustreviews._schema import Column, Table, query
 from robustreviews._schema.reviews import KEYWORDS, PAPER_REFERENCES, PAPERS, REVIEWS, SCORES
 

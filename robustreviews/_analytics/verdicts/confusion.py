@@ -1,6 +1,7 @@
 """Reviewers' verdicts against the venues' decisions on the same papers."""
 
-from robustreviews._analytics.verdicts.columns import OUTCOME, share_columns, with_share
+from robustreviews._analytics.shares import share_columns, with_share
+from robustreviews._analytics.verdicts.columns import OUTCOME
 from robustreviews._schema import Column, Table, query
 from robustreviews._schema.reviews import COLLECTION, PAPERS, REVIEWS
 

@@ -1,6 +1,6 @@
 """What the models behind Pith's reviews used."""
 
-from robustreviews._analytics.verdicts.columns import count
+from robustreviews._analytics.shares import count
 from robustreviews._schema import Column, Table, query
 from robustreviews._schema.pith import MODEL_CALLS
 

@@ -1,7 +1,8 @@
 """Novelty against correctness."""
 
+from robustreviews._analytics.shares import share_columns, with_share
 from robustreviews._analytics.verdicts.bands import band_columns
-from robustreviews._analytics.verdicts.columns import IS_NOVELTY, share_columns, with_share
+from robustreviews._analytics.verdicts.columns import IS_NOVELTY
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._schema import Column, Inputs, Table, derive
 from robustreviews._schema.derivation import Built
@@ -61,8 +62,10 @@ NOVEL_BUT_FLAWED = Table(
 
 _PAIRS = f"""
     WITH middles AS (
-        SELECT scale, (coalesce(min(scale_min), min(value))
-                       + coalesce(max(scale_max), max(value))) / 2 AS middle
+        SELECT scale, coalesce(
+            (coalesce(min(scale_min), least(1, min(value))) + max(scale_max)) / 2,
+            (coalesce(min(scale_min), min(value)) + max(value)) / 2
+        ) AS middle
         FROM scores WHERE on_scale GROUP BY scale
     ),
     correctness AS (

@@ -1,12 +1,8 @@
 """Verdicts and decisions, by novelty."""
 
+from robustreviews._analytics.shares import share_columns, with_share
 from robustreviews._analytics.verdicts.bands import band_columns, with_bands
-from robustreviews._analytics.verdicts.columns import (
-    IS_NOVELTY,
-    SCALE,
-    share_columns,
-    with_share,
-)
+from robustreviews._analytics.verdicts.columns import IS_NOVELTY, SCALE
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._schema import Column, Table, query
 from robustreviews._schema.reviews import COLLECTION, PAPERS, REVIEWS, SCORES, SOURCE
@@ -17,8 +13,8 @@ VERDICT_NOVELTY = Table(
     "verdict_novelty",
     "verdicts",
     "One row per source, novelty scale, band and verdict. Where a collection's reviews give "
-    "verdicts, it counts reviews by their own novelty score. Otherwise it counts papers by their "
-    "mean novelty and the venue's decision.",
+    "verdicts, it counts reviews by their own novelty score. Where none does, or fewer than half "
+    "as many as have a decision, it counts papers by their mean novelty and the venue's decision.",
     (
         SOURCE,
         COLLECTION,
@@ -61,13 +57,14 @@ _JUDGED_REVIEWS = f"""
 
 _COUNTS = f"""
     WITH without_verdicts AS (
-        SELECT collection, min(source) AS source FROM reviews
-        GROUP BY collection HAVING count(verdict) = 0
+        SELECT collection, min(source) AS source FROM reviews JOIN papers USING (paper_id)
+        GROUP BY collection HAVING count(verdict) = 0 OR 2 * count(verdict) < count(outcome)
     ),
     counted AS (
         SELECT source, collection, scale, 'reviewer_verdict' AS basis, band, band_low, verdict,
                bool_and(role = 'novelty_proxy') AS proxy, count(*) AS n
-        FROM ({with_bands(_JUDGED_REVIEWS, "value")}) GROUP BY ALL
+        FROM ({with_bands(_JUDGED_REVIEWS, "value")}) ANTI JOIN without_verdicts USING (collection)
+        GROUP BY ALL
         UNION ALL
         SELECT source, collection, scale, 'venue_decision', band, band_low,
                coalesce(outcome, 'undecided'), bool_and(role = 'novelty_proxy'), count(*)

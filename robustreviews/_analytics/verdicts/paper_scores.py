@@ -1,7 +1,8 @@
 """Each paper's scores, summarised over its reviewers."""
 
+from robustreviews._analytics.shares import count
 from robustreviews._analytics.verdicts.bands import band_columns, with_bands
-from robustreviews._analytics.verdicts.columns import SCALE, count
+from robustreviews._analytics.verdicts.columns import SCALE
 from robustreviews._schema import Column, Table, query
 from robustreviews._schema.reviews import COLLECTION, PAPER_ID, REVIEWS, SCORES
 

@@ -1,6 +1,6 @@
 """Every measure of association and agreement, with its interval."""
 
-from robustreviews._analytics.verdicts.columns import count
+from robustreviews._analytics.shares import count
 from robustreviews._analytics.verdicts.comparisons import COMPARISONS
 from robustreviews._analytics.verdicts.decisions import DECISION_MARGINS
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES

@@ -34,12 +34,13 @@ _NO_REFERENCES = "No loaded paper has references. Pith, PeerRead and Science Par
 
 
 def _build(reader: Reader) -> Content:
-    small = reader.one("SELECT count(*) AS n FROM citations")["n"] <= _DRAWN_WHOLE
-    graph = _whole_graph(reader) if small else _co_citation_graph(reader)
+    citations = reader.one("SELECT count(*) AS n FROM citations")["n"]
+    nothing = "No work is cited by two loaded papers." if citations else _NO_REFERENCES
+    graph = _whole_graph(reader) if citations <= _DRAWN_WHOLE else _co_citation_graph(reader)
     shared: list[Block] = [_foundations(reader), _coupling_graph(reader), _closest_pairs(reader)]
     return Content(
         [
-            Section("graph", "What do the papers cite?", [graph, *_works(reader)], _NO_REFERENCES),
+            Section("graph", "What do the papers cite?", [graph, *_works(reader)], nothing),
             answer(13, shared, when_empty="No two loaded papers cite the same work."),
             Section("matching", "How were references matched?", _methods(reader), _NO_REFERENCES),
         ]

@@ -95,7 +95,10 @@ def _refuted(findings: Sequence[Row]) -> Tile:
 
 def _not_run(reader: Reader) -> Tile:
     statuses = reader.query("""
-        SELECT status, count(*) AS n FROM check_coverage GROUP BY status ORDER BY n DESC, status""")
+        SELECT CASE WHEN scale = 'smoke' AND c.status = 'completed' THEN 'only smoke-tested'
+                    ELSE c.status END AS status, count(*) AS n
+        FROM check_coverage c LEFT JOIN falsifier_runs USING (run_id)
+        GROUP BY 1 ORDER BY n DESC, 1""")
     waiting = sum(row["n"] for row in statuses if row["status"] != "completed")
     detail = ", ".join(f"{row['n']:,} {words(row['status'])}" for row in statuses)
     return Tile(

@@ -62,7 +62,7 @@ def _clusters(reader: Reader) -> list[Block]:
         SELECT cluster_id, label, terms[:8] AS terms, size, stability,
                exemplars[1] AS paper_id, title
         FROM keyword_clusters LEFT JOIN papers ON paper_id = exemplars[1]
-        ORDER BY size DESC, cluster_id LIMIT 200""")
+        ORDER BY size DESC, cluster_id LIMIT 300""")
     points = reader.query("""
         SELECT paper_id, title, cluster_id, x, y
         FROM (FROM paper_clusters ORDER BY md5(paper_id) LIMIT 6000) JOIN papers USING (paper_id)
@@ -139,7 +139,7 @@ def _acceptance(reader: Reader) -> list[Chart]:
                 venue=venue["venue"],
                 year=venue["year"],
             ),
-            "Accepted, of all submissions",
+            f"Accepted, of {'all submissions' if venue['venue'] else 'papers with an outcome'}",
             venue["share"],
         )
         for venue in venues

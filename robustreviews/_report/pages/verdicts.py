@@ -52,7 +52,11 @@ def _build(reader: Reader) -> Content:
                 intro="Each chart holds one scale of one collection, and either a reviewer's "
                 "verdict or a venue's decision. Small collections may be left to the tables.",
             ),
-            answer(3, [adjusted, *_equal_rating(reader)], when_empty=_NEEDS_DECISIONS),
+            answer(
+                3,
+                [adjusted, *_equal_rating(reader)],
+                when_empty="This needs ratings, novelty scores and a venue's decisions.",
+            ),
             answer(
                 4,
                 [*_correctness(reader), _flawed(reader)],
