@@ -8,8 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
 _FOR_TRIALS = 0.8
@@ -28,7 +26,7 @@ def cores() -> int:
 def memory_mb() -> int:
     """The memory for all trials together, which leaves some to the driver and the system."""
     limits = _limits("memory.max") + _limits("memory/memory.limit_in_bytes")
-    total = min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+    total = min([_total_memory(), *(limit for (limit,) in limits)])
     return int(_FOR_TRIALS * total / 2**20)
 
 
@@ -47,9 +45,13 @@ def hardware() -> dict[str, Any]:
         "system": f"{platform.system()} {platform.machine()}",
         "cpu": _cpu_model(),
         "cores": os.cpu_count(),
-        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "memory_gb": round(_total_memory() / 2**30),
         "gpus": list(_gpu_models()),
     }
+
+
+def _total_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def _limits(name: str) -> list[list[int]]:

@@ -19,7 +19,7 @@ from robustreviews._schema.staged import STAGED_UNKNOWNS
 from robustreviews._sources import frames, problems
 from robustreviews._sources.problems import BadRecord, Rejected, Skipped
 from robustreviews._sources.raw import to_raw
-from robustreviews._sources.reading import Found, read_file
+from robustreviews._sources.reading import Found, lone_review, read_file
 from robustreviews._sources.records import Entry
 from robustreviews._sources.staging import Staged
 from robustreviews._sources.streams import CHUNK
@@ -130,10 +130,11 @@ class _Intake:
         except OSError as error:
             reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
             return reading
+        file = _File(task, reading, set(task.linked))
+        reading.is_same = reading.sha256 == task.sha256
         with content:
-            reading.is_same = reading.sha256 == task.sha256
             if not reading.is_same:
-                self._take_all(_File(task, reading, set(task.linked)), content)
+                self._take_all(file, content)
         if task.named:
             self.settle()
             if reading.is_skipped and reading.skipped[0].file == task.name:
@@ -176,6 +177,11 @@ class _Intake:
     def _take_all(self, file: _File, content: IO[bytes]) -> None:
         task, most = file.task, problems.MAX_REJECTIONS_IN_A_ROW
         first = task.number * _RECORDS_PER_FILE
+        if isinstance(content, BytesIO) and (
+            found := lone_review(task.name, content.getvalue(), self._mappings)
+        ):
+            self._hold(file, found, first)
+            return self._tick(task, 1)
         with closing(read_file(task.name, content, task.size, self._mappings)) as events:
             for count, event in enumerate(events, 1):
                 if isinstance(event, Skipped):
@@ -183,10 +189,7 @@ class _Intake:
                     continue
                 self._hold(file, event, first + count - 1)
                 self._tick(task, count)
-                if (
-                    self._held > BATCH_BYTES
-                    or file.unusable_in_a_row + len(self._unsettled) >= most
-                ):
+                if file.unusable_in_a_row + len(self._unsettled) >= most:
                     self.settle()
                 if file.unusable_in_a_row >= most:
                     cause = f"given up after {most:,} unusable records in a row"
@@ -194,6 +197,8 @@ class _Intake:
         return None
 
     def _hold(self, file: _File, event: Found | Rejected, sequence: int) -> None:
+        if self._held > BATCH_BYTES:
+            self.settle()
         if isinstance(event, Rejected):
             return self._unsettled.append(_Unsettled(file, *event))
         member, position, line, record = event

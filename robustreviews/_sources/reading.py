@@ -49,6 +49,14 @@ def read_file(path: str, file: IO[bytes], size: int, mappings: tuple[TableMappin
         yield Rejected(path, None, None, str(fault))
 
 
+def lone_review(path: str, data: bytes, mappings: tuple[TableMapping, ...]) -> Found | None:
+    """What `read_file` would find in a file of one regular Pith review, in far less time."""
+    if mappings and Place(path, mappings).mapping.encoding:
+        return None
+    review = pith.regular_review(data)
+    return review and Found(path, 1, 1, review)
+
+
 def _read_member(member: unpacking.Member, place: Place, allowance: Allowance) -> Events:
     if member.kind == "parquet":
         yield from _records(sheets.parquet_rows(member.content, allowance), place)
@@ -60,13 +68,9 @@ def _read_member(member: unpacking.Member, place: Place, allowance: Allowance) -
 
 def _read_text(stream: Stream, place: Place) -> Events:
     declared = place.mapping.encoding
-    if stream.is_whole and not declared:
-        if review := pith.regular_review(stream.head):
-            yield Found(place.path, 1, 1, review)
-            return
-        if one := json_values.whole(stream.head):
-            yield from _records(iter(one), place)
-            return
+    if stream.is_whole and not declared and (one := json_values.whole(stream.head)):
+        yield from _records(iter(one), place)
+        return
     is_binary = decoding.is_binary(stream.head)
     chunks = iter(()) if is_binary else decoding.text_chunks(stream, declared)
     start = next((chunk for chunk in chunks if not chunk.isspace()), "")

@@ -170,3 +170,11 @@ def test_a_papers_page_gives_the_title_but_a_verdict_gives_no_outcome(bench):
     assert bench.rows("SELECT paper_id, title, authors, year, outcome FROM papers") == [
         ("2601.00001", "T", ["A B", "C D"], 2026, None)
     ]
+
+
+def test_a_file_of_one_review_is_stored_as_in_any_other_form(bench):
+    record = pith_record(1)
+    bench.put("in/a.json", json.dumps(record, indent=2))
+    bench.put("in/b.json", [dict(reversed(record.items()))])
+    assert bench.rows("SELECT loaded, duplicates FROM loads ORDER BY file") == [(1, 0), (1, 1)]
+    assert bench.rows("SELECT position FROM record_files") == [(1,), (1,)]
