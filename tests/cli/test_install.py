@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 import venv
+from urllib.parse import quote
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -62,3 +64,14 @@ def test_the_wheel_works_from_any_folder_without_the_extras(tmp_path):
     assert (work / "data" / "report" / "index.html").exists()
     loads = "import dagster_webserver, robustreviews.definitions as d; print(d.__file__)"
     assert run(python, "-c", loads).startswith(str(site))
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git clone")
+def test_a_git_url_installs_the_samples_and_dagsters_settings(tmp_path):
+    source = f"robustreviews @ git+file://localhost{quote(str(ROOT))}"
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--target", tmp_path]
+    subprocess.run([sys.executable, "-m", "pip", "-q", "install", *offline, source], check=True)
+    packaged = tmp_path / "robustreviews/_packaged"
+    assert len(list(packaged.glob("seeds/*"))) == 3
+    assert (packaged / "dagster.yaml").exists()
+    assert (tmp_path / "bin/robustreviews").exists()

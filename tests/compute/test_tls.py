@@ -1,7 +1,9 @@
 """The TLS set-up of `docs/compute.md`."""
 
+import re
+import subprocess
+
 import pytest
-import trustme
 from distributed import Security
 
 from robustreviews._compute import open_pool
@@ -9,18 +11,16 @@ from robustreviews._config.compute import ComputeSettings
 from robustreviews._errors import UsageError, UserError
 from tests.compute.batches import batch, run, values
 from tests.compute.clusters import Cluster
+from tests.support import ROOT
 
 
 def issue(folder):
-    """An authority, and one certificate from it, as settings."""
+    """An authority and one certificate from it, made by the manual's commands, as settings."""
     folder.mkdir()
-    authority = trustme.CA()
-    certificate = authority.issue_cert("127.0.0.1")
-    files = {name: str(folder / f"{name}.pem") for name in ("tls_ca", "tls_cert", "tls_key")}
-    authority.cert_pem.write_to_path(files["tls_ca"])
-    certificate.cert_chain_pems[0].write_to_path(files["tls_cert"])
-    certificate.private_key_pem.write_to_path(files["tls_key"])
-    return files
+    manual = (ROOT / "docs/compute.md").read_text().replace("\\\n", "")
+    commands = re.findall(r"^openssl .*", manual, re.MULTILINE)
+    subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=folder, check=True, capture_output=True)
+    return {f"tls_{name}": str(folder / f"{name}.pem") for name in ("ca", "cert", "key")}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def secured(tmp_path_factory):
 def test_trials_run_over_tls_with_files_named_beside_the_settings(secured, monkeypatch):
     cluster, files = secured
     monkeypatch.setenv("ROBUSTREVIEWS_CONFIG", str(cluster.folder / "robustreviews.toml"))
-    with open_pool(cluster.settings(**{name: f"ours/{name}.pem" for name in files})) as pool:
+    with open_pool(cluster.settings(**{name: f"ours/{name[4:]}.pem" for name in files})) as pool:
         results = run(pool, batch("draw"))
     assert len(values(results)) == 1
     assert results[0].worker.startswith("tls://")
