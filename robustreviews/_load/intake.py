@@ -21,7 +21,7 @@ from robustreviews._sources.problems import BadRecord, Rejected, Skipped
 from robustreviews._sources.raw import to_raw
 from robustreviews._sources.reading import Found, lone_review, read_file
 from robustreviews._sources.records import Entry
-from robustreviews._sources.staging import Staged
+from robustreviews._sources.staging import StagedBatch
 from robustreviews._sources.streams import CHUNK
 from robustreviews._sources.unpacking import is_never_records
 
@@ -169,7 +169,7 @@ class _Intake:
         self._begin_batch()
 
     def _begin_batch(self) -> None:
-        self._staged = Staged(self._mappings)
+        self._staged = StagedBatch(self._mappings)
         self._raw_rows: dict[str, tuple[Any, ...]] = {}
         self._unsettled: list[_Unsettled] = []
         self._held = 0

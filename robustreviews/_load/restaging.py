@@ -13,7 +13,7 @@ from robustreviews._schema.staged import STAGED_TABLES
 from robustreviews._sources.formats import papercopilot, plain_table
 from robustreviews._sources.raw import from_raw
 from robustreviews._sources.records import Entry
-from robustreviews._sources.staging import Staged
+from robustreviews._sources.staging import StagedBatch
 from robustreviews._warehouse import Part, Transaction
 
 MAPPED_SOURCES = (plain_table.NAME, papercopilot.NAME)
@@ -82,7 +82,7 @@ def _stage(
     faults: dict[str, str] = {}
     with writing(transaction.parts_dir) as writer:
         for rows in _batched(stored):
-            staged = Staged(settings.tables)
+            staged = StagedBatch(settings.tables)
             for row in rows:
                 record = from_raw(row["source"], row["context"], row["raw"])
                 staged.add(Entry(row["record_id"], row["sequence"], record))

@@ -23,7 +23,7 @@ _REVIEWS_AT_ONCE = 32
 """Enough to share the cost of each field, and so few that they stay in the processor's cache."""
 
 
-class Staged:
+class StagedBatch:
     """Gathers the staged rows of records."""
 
     def __init__(self, mappings: tuple[TableMapping, ...]) -> None:

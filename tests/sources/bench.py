@@ -15,7 +15,7 @@ from robustreviews._sources.problems import BadRecord, Rejected, Skipped
 from robustreviews._sources.raw import to_raw
 from robustreviews._sources.reading import read_file
 from robustreviews._sources.records import Entry
-from robustreviews._sources.staging import Staged
+from robustreviews._sources.staging import StagedBatch
 from robustreviews._warehouse import Store, checks
 
 BASE_TABLES = [table for step in DERIVATIONS for table in step.outputs]
@@ -141,7 +141,7 @@ def read(content, name="reviews.json", **mapping):
     """Read and stage one file."""
     data, result = encoded(content), Read()
     mappings = (TableMapping(**mapping),) if mapping else ()
-    staged, found = Staged(mappings), []
+    staged, found = StagedBatch(mappings), []
     for event in read_file(f"/in/{name}", io.BytesIO(data), len(data), mappings):
         if isinstance(event, Rejected | Skipped):
             (result.rejected if isinstance(event, Rejected) else result.skipped).append(event)
