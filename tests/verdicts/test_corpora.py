@@ -67,6 +67,9 @@ def test_statistics_match_libraries_that_read_the_file_itself(ask, corpora):
     slope = sm.Logit(accepted, design).fit(disp=False).params[1]
     found = statistic(ask, "odds_ratio_at_equal_rating", "ICLR 2022: technical_novelty")
     assert found == pytest.approx(np.exp(slope))
+    # From an independent count of the raw file, without the zeros for "not applicable".
+    found = statistic(ask, "odds_ratio_at_equal_rating", "ICLR 2022: empirical_novelty")
+    assert found == pytest.approx(1.66, abs=0.01)
 
 
 def test_a_machine_against_people(ask, corpora):

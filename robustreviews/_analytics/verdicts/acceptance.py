@@ -2,7 +2,7 @@
 
 from robustreviews._analytics.shares import count, share_columns, with_share
 from robustreviews._analytics.verdicts.bands import band_columns
-from robustreviews._analytics.verdicts.columns import IS_DECIDED, IS_NOVELTY, SCALE
+from robustreviews._analytics.verdicts.columns import IS_ANY_NOVELTY, IS_DECIDED, SCALE
 from robustreviews._analytics.verdicts.paper_scores import PAPER_SCORES
 from robustreviews._schema import Column, Inputs, Table, derive
 from robustreviews._schema.derivation import Built
@@ -60,6 +60,6 @@ def acceptance_rates(_: Inputs) -> Built:
                    rating.band_low AS rating_band_low, rating.band AS rating_band,
                    novelty.band_low AS novelty_band_low, novelty.band AS novelty_band, {_TALLY}
             FROM (FROM paper_scores WHERE role = 'rating') rating
-            JOIN (FROM paper_scores WHERE {IS_NOVELTY}) novelty USING (collection, paper_id)
+            JOIN (FROM paper_scores WHERE {IS_ANY_NOVELTY}) novelty USING (collection, paper_id)
             JOIN papers USING (paper_id) GROUP BY ALL"""),
     }

@@ -3,6 +3,8 @@
 from robustreviews._schema import Column
 
 IS_NOVELTY = "role IN ('novelty', 'novelty_proxy')"
+IS_ANY_NOVELTY = f"({IS_NOVELTY} OR contains(name, 'novelty'))"
+"""A form may ask for a second kind, as ICLR's did for empirical novelty."""
 IS_DECIDED = "outcome IN ('accepted', 'rejected')"
 IS_PANEL_RATING = "role = 'rating' AND reviewer_kind IS DISTINCT FROM 'machine'"
 """A rating that a venue may have decided by. It never saw a machine's."""

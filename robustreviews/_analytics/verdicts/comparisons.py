@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from robustreviews._analytics.verdicts.columns import (
+    IS_ANY_NOVELTY,
     IS_DECIDED,
     IS_NOVELTY,
     IS_PANEL_RATING,
@@ -46,7 +47,7 @@ COMPARISONS = (
     Comparison(
         f"""SELECT collection, subject, rating.scale AS versus, paper_id,
                    novelty.mean, accepted, rating.mean AS rating
-            FROM ({_decided(IS_NOVELTY)}) novelty
+            FROM ({_decided(IS_ANY_NOVELTY)}) novelty
             JOIN paper_scores rating USING (collection, paper_id) WHERE role = 'rating'""",
         ("mean", "accepted", "rating"),
         {"auc_at_equal_rating": "auc", "odds_ratio_at_equal_rating": "odds_ratio"},
