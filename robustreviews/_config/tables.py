@@ -46,6 +46,8 @@ class TableMapping(Section, frozen=True, kw_only=True):
     """The lowest and highest value, by column or by field."""
     ignore: tuple[str, ...] = ()
     """Columns that do not mean what their names suggest."""
+    venue: str | None = None
+    """For the rows that name none, such as "ICLR 2024"."""
     collection: str | None = None
     reviewer_kind: Literal["human", "machine"] | None = None
     day_first: bool | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
 import tempfile
@@ -98,6 +99,7 @@ def _write_tables(
         return
     if not one_file:
         draft.mkdir()
+    escaped: set[str] = set()
     for name, query in queries.items():
         target = draft if one_file else draft / f"{name}.{file_format}"
         if file_format == "parquet":
@@ -108,7 +110,13 @@ def _write_tables(
                 snapshot.session(query, {}) as session,
                 target.open("w", encoding="utf-8-sig", newline="") as file,
             ):
-                write_csv(Result.of(session.execute(query)), file)
+                escaped |= write_csv(Result.of(session.execute(query)), file)
+    if escaped:
+        logging.getLogger(__name__).warning(
+            "some values of %s got a leading apostrophe, so that no spreadsheet runs them; "
+            "to join on them, export Parquet",
+            ", ".join(sorted(escaped)),
+        )
 
 
 def _write_database(snapshot: Snapshot, queries: dict[str, str], draft: Path) -> None:

@@ -27,7 +27,11 @@ def forget(transaction: Transaction, settings: Settings, path: str) -> ForgetSum
     remembered = sources.remembered(state)
     remaining = [source for source in remembered if not is_meant(shown(source))]
     if not files and remaining == remembered:
-        raise UserError(f"{shown(path)}: nothing is loaded from there; table loads lists what is")
+        if path == sources.SAMPLES:
+            return ForgetSummary(warnings=["the sample records are not loaded"])
+        namesakes = [name for name in loaded if name.endswith(f"/{shown(path)}")]
+        hint = f"did you mean {namesakes[0]}?" if namesakes else "table loads lists what is"
+        raise UserError(f"{shown(path)}: nothing is loaded from there; {hint}")
     summary = ForgetSummary(files=len(files))
     _remove_records(transaction, files, summary)
     ledger.drop_readings(transaction, files)

@@ -53,7 +53,10 @@ LOADS = Table(
         _count("bytes", "The file's size."),
         Column("sources", "VARCHAR[]", "The formats found in it."),
         _count("loaded", "Its usable records, new or not."),
-        _count("duplicates", "Those of its usable records that had been seen before."),
+        _count(
+            "duplicates",
+            "Its usable records that were seen before, in it or in another file.",
+        ),
         _count("rejected", "Its records that were set aside."),
         _REFRESH_ID,
     ),

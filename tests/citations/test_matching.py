@@ -142,6 +142,12 @@ def test_a_doi_in_running_text_goes_by_the_vote_once_stumps_are_out():
     assert set(works) == {"doi:10.1000/abc123"}
 
 
+def test_the_doi_of_a_whole_volume_names_no_paper():
+    volume = "doi: 10.18653/v1/2021.emnlp-main"
+    works, _ = matched({"title": TITLE, "venue": volume}, {"title": OTHER, "venue": f"{volume}.7"})
+    assert [work.partition(":")[0] for work in works] == ["title", "doi"]
+
+
 def test_a_short_title_is_told_apart_by_whole_names_and_not_by_anonymous():
     authors = ["Wei Li", "Wei Li", "Anonymous", "Ann Williams"]
     works, _ = matched(*({"title": "Deep learning", "authors": [name]} for name in authors))

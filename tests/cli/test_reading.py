@@ -12,6 +12,8 @@ import polars as pl
 import pytest
 
 from robustreviews import __version__, _derive
+from robustreviews._warehouse.querying import Result
+from robustreviews._warehouse.spreadsheet import write_csv
 from tests.cli.conftest import FORMULA
 from tests.support import run_cli
 
@@ -139,6 +141,11 @@ def test_csv_is_safe_and_confidential_remarks_need_asking(loaded, tmp_path):
     one = tmp_path / "one.parquet"
     run_cli("export", one, "--table", "pith_reviews", "--confidential", "--data-dir", loaded)
     assert pl.read_parquet(one)["confidential_remarks"].str.contains(REMARK).sum() == 2
+
+
+def test_csv_names_the_ids_that_it_had_to_change():
+    rows = duckdb.execute("SELECT '-0Cj' AS paper_id, 'r' AS review_id, '=1' AS title")
+    assert write_csv(Result.of(rows), io.StringIO()) == {"paper_id"}
 
 
 def test_graphs_are_exported_by_their_ending(loaded, tmp_path):

@@ -101,7 +101,9 @@ def awkward(root):
     folder = root / "it's [an] odd #folder"
     folder.mkdir()
     records = [_with_markup(pith_record(number)) for number in range(1, 5)]
-    records[0]["one_line_summary"] = r"Good $x^2$, bad $\frac{1}{$, $5 or $6, $\href{x.html}{y}$."
+    records[0]["one_line_summary"] = (
+        r"Good $x^2$, $\frac{1}{$, $5 or $6 \[S1\], $\href{x.html}{y}$."
+    )
     lines = [*map(json.dumps, records), json.dumps(pith_record(9, novelty_score=MARKUP))]
     (folder / "pith.jsonl").write_text("\n".join(lines), encoding="utf-8")
     rows = [

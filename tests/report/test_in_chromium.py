@@ -136,7 +136,7 @@ def test_latex_is_rendered_or_left_as_source(browser, load):
         summary = visit(paper_url("2601.00001")).locator("p", has_text="Good")
         assert summary.locator("math msup").count() == summary.locator("math").count() == 1
         assert summary.locator("code").all_inner_texts() == [r"$\frac{1}{$", r"$\href{x.html}{y}$"]
-        assert "$5 or $6" in summary.inner_text()
+        assert "$5 or $6 [S1]" in summary.inner_text()
 
 
 def test_formulas_keep_their_structure_and_garbled_ones_are_refused(browser, load):

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from robustreviews._errors import UserError
-from robustreviews._load import source_files, sources
+from robustreviews._load import forget, source_files, sources
 from robustreviews._sources.formats import pith_reviews
 from robustreviews._sources.problems import BadRecord
 from tests.sources.bench import BASE_TABLES, json_lines
@@ -224,3 +224,10 @@ def test_pending_imports_no_data_library(bench):
         "assert not {'polars', 'duckdb', 'numpy'} & sys.modules.keys()\n"
     )
     subprocess.run([sys.executable, "-c", script, bench.data], check=True)
+
+
+def test_forgetting_what_is_not_loaded(bench):
+    bench.put("in/a.json", pith_record(1))
+    assert bench.forget("samples").warnings == ["the sample records are not loaded"]
+    with pytest.raises(UserError, match=r"did you mean .*/in/a\.json"), bench.store.write() as tx:
+        forget(tx, bench.settings, "a.json")

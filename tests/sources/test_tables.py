@@ -8,7 +8,7 @@ import pytest
 from robustreviews._config import load_settings
 from robustreviews._config.tables import TableMapping
 from robustreviews._errors import UsageError
-from tests.sources.bench import json_lines, read
+from tests.sources.bench import json_lines, listed, read
 
 HEADER = ["paper_id", "title", "rating", "date", "decision", "comment"]
 ROWS = [
@@ -174,3 +174,11 @@ def test_a_wrong_mapping_is_refused(tmp_path, monkeypatch, entry, cause):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match=cause):
         load_settings()
+
+
+def test_a_venue_can_be_given_and_a_mapping_takes_over_no_paper_copilot_list():
+    result = read("paper_id,title,venue\np,T,\nq,U,ICML 2025\n", "a.csv", venue="ICLR 2024")
+    assert result["papers.venue"] == ["ICLR", "ICML"]
+    assert result["papers.year"] == [2024, 2025]
+    result = read([listed(clarity="1;2;3")], columns={"novelty": "clarity"})
+    assert result["papers.source"] == ["papercopilot"]

@@ -97,6 +97,17 @@ def test_ids_survive_a_change_of_rank_and_a_new_field_gets_a_new_id():
     }
 
 
+def test_after_most_papers_are_forgotten_the_rest_are_clustered_afresh(monkeypatch):
+    before, starts, fit = clustered(planted([40, 40, 40])), [], clustering.fit
+    monkeypatch.setattr(
+        clustering, "fit", lambda texts, n: starts.append(texts["earlier"].count()) or fit(texts, n)
+    )
+    for sizes in ([40, 40, 30], [40, 40]):
+        ids = clustered(planted(sizes), previous=before)[KEYWORD_CLUSTERS]["cluster_id"]
+        assert set(ids) <= set(before[KEYWORD_CLUSTERS]["cluster_id"])
+    assert starts == [110, 0]
+
+
 def test_papers_beyond_the_sample_are_assigned_and_placed(monkeypatch):
     monkeypatch.setattr(clustering, "SAMPLE_SIZE", 110)
     papers = planted([150, 120, 90])

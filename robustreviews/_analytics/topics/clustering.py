@@ -17,6 +17,8 @@ SAMPLE_SIZE = 8_000
 _MOST_ON_REQUEST = 300
 """The cost grows with the square of the number of clusters."""
 _EXEMPLARS = 5
+_LEAST_KEPT = 0.75
+"""With a smaller share of their papers left, the previous clusters are not grown further."""
 
 # In the order of a hash, so that the first rows are a random sample that a refresh barely changes.
 _TEXTS = """
@@ -46,9 +48,12 @@ def build(inputs: Inputs) -> Built:
     if texts.is_empty():
         return {table: table.frame() for table in (KEYWORD_CLUSTERS, PAPER_CLUSTERS)}
     wanted = inputs.settings.clusters
+    sample = texts.head(SAMPLE_SIZE)
+    if texts["earlier"].count() < _LEAST_KEPT * len(earlier):
+        sample = sample.with_columns(earlier=pl.lit(None, pl.Int64))
     # One thread gives the same sums, and so the same clusters, whatever the number of cores.
     with threadpool_limits(1):
-        model, stability = fit(texts.head(SAMPLE_SIZE), wanted and min(wanted, _MOST_ON_REQUEST))
+        model, stability = fit(sample, wanted and min(wanted, _MOST_ON_REQUEST))
         papers = _assign_all(model, texts)
     if wanted and len(stability) < wanted:
         logging.getLogger(__name__).warning(

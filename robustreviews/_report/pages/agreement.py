@@ -24,7 +24,8 @@ def _build(reader: Reader) -> Content:
         "Intraclass correlation, ICC(1)",
         0,
         "The share of a score's variance that lies between papers. At 0 reviewers agree no more "
-        "than chance; at 1, always.",
+        "than chance; at 1, always. Scores converge in discussion, so compare collections only if "
+        "they were saved at the same stage.",
     )
     flips = estimates.numbers(
         reader,
@@ -37,7 +38,8 @@ def _build(reader: Reader) -> Content:
         reader,
         "Agreement with the venue and its reviewers",
         ["decision_agreement", "decision_kappa", "score_spearman"],
-        "Kappa and Spearman are 0 at chance and 1 in full agreement.",
+        "Kappa and Spearman are 0 at chance and 1 in full agreement. Plain agreement is high by "
+        "chance where most papers get one decision.",
     )
     stages = estimates.numbers(
         reader,
@@ -134,13 +136,18 @@ def _moves(reader: Reader) -> Iterator[Chart]:
         )
         up = sum(row["n"] for row in rows if row["after"] > row["before"])
         down = sum(row["n"] for row in rows if row["after"] < row["before"])
+        scored = reader.one(
+            "SELECT sum(reviews)::BIGINT AS n FROM paper_scores WHERE scale = $scale",
+            scale=scale["scale"],
+        )
         yield Chart(
             f"{scale['collection']}: first and current rating of edited reviews",
             rows,
             charts.share_grid(
                 rows, ("before", "First score"), ("after", "Current score"), charts.cell_count
             ),
-            f"Of {counted(sum(rows.column('n')), 'edited review')}, {up:,} rose and {down:,} fell. "
+            f"An earlier version is loaded for {sum(rows.column('n')):,} of "
+            f"{counted(scored['n'] or 0, 'review')}. Of those, {up:,} rose and {down:,} fell. "
             "Colour is the share of the column.",
         )
 
@@ -169,6 +176,18 @@ def _confusion(reader: Reader) -> Iterator[Chart]:
             ORDER BY total DESC, verdict, outcome LIMIT 32""",
             collection=found["collection"],
         )
+        baseline = reader.query(
+            """
+            SELECT outcome, sum(n) / sum(sum(n)) OVER () AS share FROM verdict_outcomes
+            WHERE collection = $collection AND outcome IN ('accepted', 'rejected') AND n > 0
+            GROUP BY outcome ORDER BY share DESC, outcome LIMIT 1""",
+            collection=found["collection"],
+        )
+        notes = [
+            f" To say {row['outcome']} every time would agree with {percent(row['share'])} of "
+            "the decisions."
+            for row in baseline
+        ]
         yield Chart(
             f"{found['collection']}: verdicts against the venue's decisions",
             rows,
@@ -178,7 +197,7 @@ def _confusion(reader: Reader) -> Iterator[Chart]:
                 ("outcome", "The venue's decision"),
                 charts.cell_count,
             ),
-            "Numbers of reviews. Colour is the share of the column.",
+            "".join(["Numbers of reviews. Colour is the share of the column.", *notes]),
         )
 
 

@@ -145,11 +145,13 @@ def _works(reader: Reader) -> list[Block]:
         SELECT coalesce(title, work_id) AS title, year, cited_by, pagerank
         FROM works WHERE cited_by > 1
         ORDER BY pagerank DESC, work_id LIMIT 10""")
+    citing = reader.one("SELECT count(DISTINCT paper_id) AS n FROM citations")["n"]
+    axis = f"Papers citing it, of {citing:,} with references"
     return [
         Chart(
             "The most cited works",
             cited,
-            charts.bars(cited.column("title"), cited.column("cited_by"), "Loaded papers citing it"),
+            charts.bars(cited.column("title"), cited.column("cited_by"), axis),
         ),
         Listing(
             "The highest PageRank among works cited twice or more",

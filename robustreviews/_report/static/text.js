@@ -5,6 +5,8 @@ const prose = (() => {
   // $$…$$, \[…\], \(…\), or $…$ that does not look like two prices.
   const DELIMITED =
     /\$\$([^$]+?)\$\$|\\\[([^]{1,2000}?)\\\]|\\\(([^]{1,2000}?)\\\)|(?<!\\)\$(?!\d[^$]*\s\$)((?:\\[^]|[^$\\\n]){1,2000}?)\$(?!\d)/g;
+  // Markdown escapes the brackets of a citation such as [S1] or [2, 5] in the same way.
+  const CITATION = /^[A-Za-z]?\d+(?:, ?[A-Za-z]?\d+)*$/;
   const BARE_COMMAND = /(?<!\S)(\S*\\[A-Za-z|{]\S*)/;
 
   function source(text) {
@@ -36,7 +38,8 @@ const prose = (() => {
     let done = 0;
     for (const match of text.matchAll(DELIMITED)) {
       add(undelimited(text.slice(done, match.index)));
-      add([formula(match.slice(1).find(Boolean), match[0])]);
+      const isCitation = match[2] !== undefined && CITATION.test(match[2]);
+      add([isCitation ? `[${match[2]}]` : formula(match.slice(1).find(Boolean), match[0])]);
       done = match.index + match[0].length;
     }
     add(undelimited(text.slice(done)));

@@ -39,7 +39,9 @@ _PAPER = Shape(
 
 
 def recognises(fields: Row, place: Place) -> bool:
-    if "status" not in fields or "paper_id" in fields or place.is_mapped(fields):
+    if "status" not in fields or "paper_id" in fields:
+        return False
+    if place.is_mapped(fields) and (place.is_table or "rating_avg" not in fields):
         return False
     if "rating_avg" in fields or ";" in str(fields.get("rating")):
         return True

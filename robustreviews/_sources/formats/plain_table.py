@@ -74,7 +74,7 @@ def stage(record: Record, out: Staging) -> None:
         out.word("columns", f"{column} (mapped in robustreviews.toml, but absent)", ())
     paper_id, reviewer = _paper_and_reviewer(row, plan)
     facts = {name: _field(row, plan, name, clean) for name, clean in _PAPER_FIELDS.items()}
-    venue = venues.from_text(facts["venue"] or "")
+    venue = venues.from_text(facts["venue"] or mapping.venue or "")
     venue = venue._replace(year=facts["year"] or venue.year)
     facts |= {"venue": venue.series, "year": venue.year, "decision": facts.pop("outcome")}
     table = ":".join(filter(None, (stem(context["file"]), context.get("sheet"))))
