@@ -48,7 +48,7 @@ def commit(layout: Layout, manifest: Manifest) -> None:
     # Built elsewhere, since DuckDB cannot write under a path that has a question mark.
     with tempfile.TemporaryDirectory(prefix="robustreviews-") as elsewhere:
         draft = Path(elsewhere, DATABASE)
-        with closing(connect()) as connection, new_database(connection, draft):
+        with closing(connect(threads=1)) as connection, new_database(connection, draft):
             create_views(connection, manifest, layout.parts)
         shutil.copyfile(draft, folder / DATABASE)
     manifest.database_size = (folder / DATABASE).stat().st_size
