@@ -11,7 +11,7 @@ run: install
 install: $(VENV)/.installed
 
 test: $(VENV)/.installed-for-tests
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-for-tests
 	$(BIN)/ruff check .

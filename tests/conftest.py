@@ -22,6 +22,14 @@ for _name in [name for name in os.environ if name.startswith(("ROBUSTREVIEWS_", 
         del os.environ[_name]
 
 
+_LONG_FILES = ("test_ui.py", "test_refresh.py", "test_end_to_end.py", "test_docs.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that the test processes end together."""
+    items.sort(key=lambda item: item.path.name not in _LONG_FILES)
+
+
 def _public_data(name):
     if not (_SHARED / name).is_dir():
         pytest.skip(
