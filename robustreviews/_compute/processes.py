@@ -39,18 +39,10 @@ class Helper:
         self.connection: Connection
         self.connection, theirs = Pipe()
         search_path = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+        interpreter = [sys.executable, "-P", "-u", "-c", _BOOT, search_path]
         with theirs:
             self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-u",
-                    "-c",
-                    _BOOT,
-                    search_path,
-                    module,
-                    str(theirs.fileno()),
-                ],
+                [*interpreter, module, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=_STANDARD_ERROR,
                 pass_fds=[theirs.fileno()],
