@@ -19,7 +19,7 @@ def share_columns(counted: str, among: str, lineage: tuple[str, ...]) -> tuple[C
     }
     return (
         count("n", counted, lineage),
-        count("total", among, lineage),
+        count("total", among, lineage, least=1),
         *(
             Column(name, "DOUBLE", description, required=True, bounds=(0, 1), lineage=lineage)
             for name, description in fractions.items()
