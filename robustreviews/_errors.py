@@ -1,5 +1,7 @@
 """Errors that reach the user as one line, with no traceback."""
 
+from pathlib import PurePath
+
 
 class UserError(Exception):
     """A failure that the user can mend. The message names the thing at fault and the cause."""
@@ -17,3 +19,8 @@ def first_line(error: BaseException) -> str:
     """The type and the first line of an exception's message."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
+
+
+def path_end(path: str) -> str:
+    """What a report shows of a path. It is passed on, and the rest describes its author's disk."""
+    return "/".join(PurePath(path).parts[-2:])

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -125,16 +125,16 @@ class _Intake:
         if is_never_records(task.name) and not task.named:
             reading.skipped.append(Skipped(task.name))
             return reading
-        try:
-            content, reading.sha256 = _hashed(task)
-        except OSError as error:
-            reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
-            return reading
-        file = _File(task, reading, set(task.linked))
-        reading.is_same = reading.sha256 == task.sha256
-        with content:
+        with ExitStack() as stack:
+            try:
+                handle = stack.enter_context(open(task.path, "rb", buffering=0))  # noqa: PTH123
+                content, reading.sha256 = _hashed(handle, task.size)
+            except OSError as error:
+                reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
+                return reading
+            reading.is_same = reading.sha256 == task.sha256
             if not reading.is_same:
-                self._take_all(file, content)
+                self._take_all(_File(task, reading, set(task.linked)), content)
         if task.named:
             self.settle()
             if reading.is_skipped and reading.skipped[0].file == task.name:
@@ -214,19 +214,13 @@ class _Intake:
         return self._unsettled.append(found)
 
 
-def _hashed(task: Task) -> tuple[IO[bytes], str]:
+def _hashed(handle: IO[bytes], size: int) -> tuple[IO[bytes], str]:
     """The content and its SHA-256. A small file is read only once."""
-    handle = open(task.path, "rb", buffering=0)  # noqa: PTH123, SIM115
-    if task.size < CHUNK:
-        with handle:
-            data = handle.read()
+    if size < CHUNK:
+        data = handle.read()
         return BytesIO(data), hashlib.sha256(data).hexdigest()
-    try:
-        sha256 = hashlib.file_digest(handle, "sha256").hexdigest()
-        handle.seek(0)
-    except BaseException:
-        handle.close()
-        raise
+    sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[call-overload]
+    handle.seek(0)
     return handle, sha256
 
 

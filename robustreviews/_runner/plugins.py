@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any, Literal
 
 from robustreviews import _falsifiers
-from robustreviews._errors import first_line
+from robustreviews._errors import first_line, path_end
 from robustreviews.falsify import Falsifier, Target
 from robustreviews.falsify._code import (
     Code,
@@ -56,7 +56,7 @@ def discover(folder: str | Path) -> list[Plugin]:
         plugins = [*_built_in(), *_installed(), *_in_folder(Path(folder))]
     for plugin in plugins:
         if first := found.get(plugin.name):
-            reason = f"The name {plugin.name} is taken by {_brief(first.origin)}."
+            reason = f"The name {plugin.name} is taken by {path_end(first.origin)}."
             name = next(n for i in range(2, 999) if (n := f"{plugin.name}_{i}") not in found)
             plugin = replace(plugin, name=name, state="error", reason=reason)
         found[plugin.name] = plugin
@@ -137,7 +137,7 @@ def _describe(
     plugin = Plugin(falsifier.name, origin, "ready", None, falsifier.target, falsifier, code)
     if not falsifier._claims:
         return replace(
-            plugin, state="not_implemented", reason=f"{_brief(origin)} has no claim yet."
+            plugin, state="not_implemented", reason=f"{path_end(origin)} has no claim yet."
         )
     if missing := [name for name, version in libraries.items() if version == "missing"]:
         extra = _EXTRAS.get(missing[0])
@@ -147,16 +147,11 @@ def _describe(
     return plugin
 
 
-def _brief(origin: str) -> str:
-    """A reason reaches the report, which may be passed on, so it names no whole path."""
-    return "/".join(origin.split("/")[-2:])
-
-
 def _broken(label: str, origin: str, path: Path | None, error: BaseException) -> Plugin:
     name = re.sub(r"[^a-z0-9_]", "_", label.lower())
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
     where = f" at line {lines[-1]}" if lines else ""
-    reason = f"{_brief(origin)} failed to import{where}: {first_line(error)}"
+    reason = f"{path_end(origin)} failed to import{where}: {first_line(error)}"
     return Plugin(name, origin, "error", reason, _written_target(path))
 
 

@@ -25,18 +25,17 @@ class _Work:
 class Progress:
     def __init__(self) -> None:
         self._work: dict[tuple[str, str], _Work] = defaultdict(_Work)
-        self._asked = self._done = 0
+        self._done = 0
         self._shown = self._last_result = time.monotonic()
 
     def asked(self, group: str, function: str, guess: float, trials: int) -> None:
-        self._asked += trials
         work = self._work[group, function]
         work.trials_left += trials
         work.guessed_left += trials * guess
 
     def dropped(self, group: str) -> None:
         for key in [key for key in self._work if key[0] == group]:
-            self._asked -= self._work.pop(key).trials_left
+            del self._work[key]
 
     def finished(self, group: str, function: str, guess: float, seconds: float) -> None:
         self._done += 1
@@ -50,12 +49,13 @@ class Progress:
     def show(self, workers: int) -> None:
         """Log a line that replaces the last one, at most once a second."""
         now = time.monotonic()
-        if now - self._shown < 1 or self._done == self._asked:
+        waiting = sum(work.trials_left for work in self._work.values())
+        if now - self._shown < 1 or not waiting:
             return
         self._shown = now
-        busy = max(1, min(workers, self._asked - self._done))
+        busy = max(1, min(workers, waiting))
         left = sum(work.seconds_left() for work in self._work.values()) / busy
         left = max(left - (now - self._last_result), 1)
         estimate = f"{left:.0f} s" if left < 90 else f"{left / 60:.0f} min"
-        message = f"Trials: {self._done:,} of {self._asked:,} done, about {estimate} left"
+        message = f"Trials: {self._done:,} of {self._done + waiting:,} done, about {estimate} left"
         log.info(message, extra={"transient": True})

@@ -1,10 +1,9 @@
 """The page of what was loaded."""
 
-from pathlib import PurePath
-
 from robustreviews._analytics.reviews.unknowns import UNKNOWN_FIELDS, UNKNOWN_VALUES
 from robustreviews._analytics.verdicts.completeness import COMPLETENESS
 from robustreviews._analytics.verdicts.costs import MODEL_COSTS
+from robustreviews._errors import path_end
 from robustreviews._report import charts
 from robustreviews._report.blocks import Block, Cell, Chart, Content, Listing, Page, Section
 from robustreviews._report.questions import answer
@@ -122,8 +121,7 @@ def _unknown(reader: Reader) -> Listing:
 
 
 def _file_name(row: Row) -> str:
-    """The end of the path: a report is passed on, and the rest describes its author's disk."""
-    return "/".join(PurePath(row["file"]).parts[-2:])
+    return path_end(row["file"])
 
 
 def _history(reader: Reader) -> Listing:

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 
 import msgspec
 
-from robustreviews._sources.formats.pith_fields import ALWAYS, NAME, PAGE, REVIEW
+from robustreviews._sources.formats.pith_fields import ALWAYS, NAME, PAGE, PARTS, REVIEW
 from robustreviews._sources.place import Place
 from robustreviews._sources.records import Authority, Record, Staging
 from robustreviews._sources.shapes import Row, folded, required
 
-_TELLING = {"skeptic_critique", "referee_report", "desk_editor", "pith_extraction", "model_set"}
-_TELLING |= {"fun_headline_variants_meta", "one_line_summary", "correctness_risk", "falsifier"}
-_TELLING |= {"discovery_kind", "review_version"}
+_TELLING = {*PARTS.values(), "one_line_summary", "correctness_risk", "discovery_kind", "falsifier"}
+_TELLING |= {"model_set", "review_version"}
 _DECODER = msgspec.json.Decoder(REVIEW.type)
 
 

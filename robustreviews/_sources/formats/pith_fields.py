@@ -23,6 +23,13 @@ from robustreviews._sources.values import (
 NAME = "pith"
 ALWAYS = ("id", "arxiv_id", "paper_version", "verdict")
 """An object with these keys is a review."""
+PARTS = {
+    "skeptic": "skeptic_critique",
+    "referee": "referee_report",
+    "editor": "desk_editor",
+    "extraction": "pith_extraction",
+    "headlines": "fun_headline_variants_meta",
+}
 
 
 def _lower(value: Any) -> str | None:

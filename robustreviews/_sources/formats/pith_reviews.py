@@ -7,18 +7,11 @@ from typing import Any
 from robustreviews._schema import Table, staged
 from robustreviews._sources import identifiers, values
 from robustreviews._sources.columnar import Columns
-from robustreviews._sources.formats.pith_fields import CALL, NAME, REVIEW, VOCABULARIES
+from robustreviews._sources.formats.pith_fields import CALL, NAME, PARTS, REVIEW, VOCABULARIES
 from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.records import Authority, Entry, digest
 from robustreviews._sources.shapes import cleaned, folded
 
-_PARTS = {
-    "skeptic": "skeptic_critique",
-    "referee": "referee_report",
-    "editor": "desk_editor",
-    "extraction": "pith_extraction",
-    "headlines": "fun_headline_variants_meta",
-}
 _NO_TITLE = (None, None, None)
 Rows = Iterable[tuple[Any, ...]]
 
@@ -81,7 +74,7 @@ def stage(entries: Sequence[Entry]) -> list[tuple[Table, Columns]]:
 def _flatten(fields: Columns) -> dict[str, list[tuple[Any, ...]]]:
     """Lift each part's fields to the top, and give what the parts say of their model calls."""
     calls = {}
-    for role, name in _PARTS.items():
+    for role, name in PARTS.items():
         part = fields.pop(name)
         calls[role] = list(zip(*map(part.pop, CALL), strict=True))
         fields.update(part)
