@@ -57,8 +57,10 @@ def sensors(schedule: ScheduleSettings, defined: list[Plugin]) -> list[dg.Sensor
         liveness.end_dead_runs(context.instance)
         settings = load_settings()
         with Store(settings.data_dir).read() as snapshot:
-            seen = fingerprint(_load.source_files(snapshot.state, settings))
-        cursor = json.loads(context.cursor or "{}")
+            files = _load.source_files(snapshot.state, settings)
+        if not files:
+            return dg.SkipReason("The sources have no file.")
+        seen, cursor = fingerprint(files), json.loads(context.cursor or "{}")
         if cursor.get("seen") != seen:
             context.update_cursor(json.dumps({"seen": seen, "since": time.time()}))
             return dg.SkipReason("The files changed; waiting for them to settle.")

@@ -165,3 +165,23 @@ def test_the_schedule_never_loads_the_samples_and_recomputes_nothing_unchanged(
     assert "papers" in tick()
     assert query(tmp_path / "data", "FROM papers") == []
     assert tick() == {"database", "report"}
+
+
+def test_the_sensor_starts_no_run_until_the_sources_have_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "incoming").mkdir()
+    (tmp_path / "robustreviews.toml").write_text(
+        'sources = ["incoming"]\n[schedule]\nsettle_seconds = 0'
+    )
+    definitions = build_definitions(load_settings(), discover(tmp_path / "falsifiers"))
+    sensor = definitions.resolve_sensor_def("source_changes")
+    with dg.build_sensor_context(
+        dg.DagsterInstance.ephemeral(), definitions=definitions
+    ) as context:
+
+        def runs():
+            return [len(sensor.evaluate_tick(context).run_requests) for _ in range(3)]
+
+        assert runs() == [0, 0, 0]
+        (tmp_path / "incoming" / "1.json").write_text(json.dumps(pith_record(1)))
+        assert runs() == [0, 1, 0]
