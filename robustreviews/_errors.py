@@ -1,5 +1,7 @@
 """Errors that reach the user as one line, with no traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePath
 
 
@@ -13,6 +15,17 @@ class UsageError(UserError):
     """A wrong flag, setting or query."""
 
     exit_status = 2
+
+
+@contextmanager
+def restoring_interrupts() -> Iterator[None]:
+    """DuckDB turns Ctrl-C during a query into an error that looks like a bug."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
 
 
 def first_line(error: BaseException) -> str:

@@ -9,7 +9,7 @@ import click
 
 from robustreviews import __version__
 from robustreviews._cli import console, falsifier, options, reading, running, ui
-from robustreviews._errors import UserError
+from robustreviews._errors import UserError, restoring_interrupts
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -54,7 +54,8 @@ def main() -> None:
 
 def _run() -> int:
     try:
-        status = cli.main(prog_name="robustreviews", standalone_mode=False)
+        with restoring_interrupts():
+            status = cli.main(prog_name="robustreviews", standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

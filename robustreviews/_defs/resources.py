@@ -13,7 +13,7 @@ from robustreviews import _derive, _report
 from robustreviews._config import Settings, load_settings
 from robustreviews._config.compute import ComputeSettings
 from robustreviews._defs import liveness
-from robustreviews._errors import UserError
+from robustreviews._errors import UserError, restoring_interrupts
 from robustreviews._runner import plugins
 from robustreviews._runner.falsifying import update_evidence
 from robustreviews._runner.journal import folding
@@ -45,6 +45,7 @@ class Run:
             _derive.declare_all(self._transaction)
         try:
             with (
+                restoring_interrupts(),
                 files.explaining_disk_errors(self.store.layout.root),
                 self._transaction.savepoint(),
             ):
@@ -72,6 +73,7 @@ class Run:
         layout = self.store.require().layout
         self._report_is_behind = False
         with (
+            restoring_interrupts(),
             files.explaining_disk_errors(layout.report),
             files.exclusive(layout.report_lock),
             self.store.read() as snapshot,

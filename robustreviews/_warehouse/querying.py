@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -43,10 +44,26 @@ def ask(store: Store, sql: str) -> Iterator[Result]:
     with store.require().read() as snapshot, closing(_open(store, snapshot)) as connection:
         try:
             _require_reading(connection, sql)
-            yield Result.of(connection.execute(sql))
+            with _stopped_by_ctrl_c(connection):
+                yield Result.of(connection.execute(sql))
         except duckdb.Error as error:
             explanation = str(error).partition("\nLINE ")[0]
             raise UsageError(" ".join(explanation.split())) from None
+
+
+@contextmanager
+def _stopped_by_ctrl_c(connection: DuckDBPyConnection) -> Iterator[None]:
+    """Left to itself, DuckDB first waits for its other threads to finish the query."""
+
+    def stop(*_: object) -> None:
+        connection.interrupt()
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _open(store: Store, snapshot: Snapshot) -> DuckDBPyConnection:

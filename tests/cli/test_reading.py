@@ -4,18 +4,21 @@ import csv
 import io
 import json
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import duckdb
 import polars as pl
+import psutil
 import pytest
 
 from robustreviews import __version__, _derive
 from robustreviews._warehouse.querying import Result
 from robustreviews._warehouse.spreadsheet import write_csv
 from tests.cli.conftest import FORMULA
-from tests.support import run_cli
+from tests.support import COMMAND, run_cli, wait_until
 
 REMARK = "I saw no signs of data fabrication"
 
@@ -153,3 +156,22 @@ def test_graphs_are_exported_by_their_ending(loaded, tmp_path):
     run_cli("export", tmp_path / "g.json", "--data-dir", loaded)
     assert (tmp_path / "g.graphml").read_text().count("<edge ") == 22
     assert len(json.loads((tmp_path / "g.json").read_text())["network"]["links"]) == 1
+
+
+def test_ctrl_c_during_a_query_is_an_interrupt(loaded):
+    endless = "SELECT sum(hash(range)) FROM range(1_000_000_000_000)"
+    with psutil.Popen(
+        [*COMMAND, "sql", endless, "--data-dir", loaded],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            wait_until(lambda: process.cpu_times().user > 2)
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=60)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+    assert process.returncode == 130
+    assert errors.strip().startswith("error: interrupted")
