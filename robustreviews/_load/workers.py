@@ -1,7 +1,7 @@
 """Processes that help with a large load. They start before this one has imported its readers.
 
-All meet in a temporary folder, where each claims the next batch of files by creating a file
-named after it. A worker ends when its standard input does, so none outlives the load.
+All meet in a temporary folder, where each claims the next batch of files by appending a byte
+to one file. A worker ends when its standard input does, so none outlives the load.
 """
 
 import gc
@@ -53,6 +53,7 @@ def crew_for(sizes: Sequence[int]) -> Iterator[Crew | None]:
     if count < 1:
         yield None
         return
+    _keep_freed_memory()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="robustreviews-")))
         crew = Crew(folder, [])
@@ -65,7 +66,7 @@ def crew_for(sizes: Sequence[int]) -> Iterator[Crew | None]:
 def fewer_collections() -> Iterator[None]:
     """Rows are many, short-lived and free of cycles: searching them for garbage finds none."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     try:
         yield
     finally:
@@ -74,12 +75,14 @@ def fewer_collections() -> Iterator[None]:
 
 def claimed(folder: Path, batches: Sequence[Sequence[T]]) -> Iterator[T]:
     """The items of each batch that no other process has taken."""
-    for number, batch in enumerate(batches):
-        try:
-            (folder / str(number)).touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        yield from batch
+    with (folder / "claims").open("ab", buffering=0) as claims:
+        while claims.write(b".") and (number := claims.tell()) <= len(batches):
+            yield from batches[number - 1]
+
+
+def _keep_freed_memory() -> None:
+    """Let Polars reuse a written part's memory for the next. It reads this when it is imported."""
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000,muzzy_decay_ms:0")
 
 
 @contextmanager
@@ -118,6 +121,7 @@ def work() -> None:
     assigned.wait()
     job = msgspec.msgpack.decode((folder / "job").read_bytes(), type=Job)
     result = take_in(job, claimed(folder, job.batches), lambda *_: None)
-    sys.stdout.buffer.write(msgspec.msgpack.encode(result))
-    sys.stdout.buffer.flush()
+    # Not `sys.stdout`: if that is unbuffered, a suspended process writes only a part.
+    with os.fdopen(sys.stdout.fileno(), "wb") as out:
+        out.write(msgspec.msgpack.encode(result))
     os._exit(0)  # All is written, and the parent is waiting.

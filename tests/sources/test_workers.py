@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -47,7 +47,7 @@ def _after_the_first_batch(monkeypatch, step):
     def held(folder, batches):
         for number, task in enumerate(claimed(folder, batches)):
             deadline = time.monotonic() + 120
-            while not number and not (folder / str(len(batches) - 1)).exists():
+            while not number and (folder / "claims").stat().st_size < len(batches):
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
             if not number:
@@ -99,3 +99,20 @@ def test_a_worker_does_not_outlive_a_killed_load():
         while worker.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline
             time.sleep(0.02)
+
+
+def test_processes_that_race_claim_each_batch_once(tmp_path):
+    script = (
+        "import pathlib, sys\n"
+        "from robustreviews._load.workers import claimed\n"
+        "sys.stdin.read()\n"
+        "print(*claimed(pathlib.Path(sys.argv[1]), [[n] for n in range(100_000)]))\n"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with ExitStack() as stack:
+        command = [sys.executable, "-c", script, tmp_path]
+        racers = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(3)]
+        for racer in racers:
+            racer.stdin.close()
+        taken = [int(number) for racer in racers for number in racer.stdout.read().split()]
+    assert sorted(taken) == list(range(100_000))
