@@ -12,7 +12,7 @@ from robustreviews._analytics import citations, evidence, reviews, topics, verdi
 from robustreviews._config import Settings
 from robustreviews._schema import Derivation, Table
 from robustreviews._schema.evidence import EVIDENCE_TABLES
-from robustreviews._schema.loading import STORED_TABLES
+from robustreviews._schema.loading import LOADED_TABLES
 from robustreviews._warehouse import Snapshot, Transaction
 from robustreviews._warehouse.manifest import fingerprint
 from robustreviews.falsify._code import module_path, source_digest
@@ -36,7 +36,7 @@ def derivations() -> tuple[Derivation, ...]:
 def tables() -> dict[str, Table]:
     """Every table, by name."""
     derived = (table for step in derivations() for table in step.outputs)
-    return {table.name: table for table in (*STORED_TABLES, *EVIDENCE_TABLES, *derived)}
+    return {table.name: table for table in (*LOADED_TABLES, *EVIDENCE_TABLES, *derived)}
 
 
 def declare_all(transaction: Transaction) -> None:
@@ -73,11 +73,13 @@ def run(transaction: Transaction, step: Derivation, settings: Settings) -> bool:
     """Build a derivation's outputs, all or none. False if they were current already."""
     if is_current(transaction, step, settings):
         return False
+    transaction.compress_meanwhile()
     with transaction.savepoint(), transaction.confined_to(step.inputs):
         built = step.build(_Inputs(transaction, step, settings))
         for table in step.outputs:
             content = built[table]
             if isinstance(content, str) and not step.stored:
+                transaction.check_view(table, content)
                 transaction.replace_with_view(table, content, step.inputs)
             else:
                 transaction.replace(table, content)

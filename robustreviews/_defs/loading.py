@@ -8,7 +8,7 @@ from pydantic import Field
 from robustreviews import __version__, _load
 from robustreviews._defs import tables
 from robustreviews._defs.resources import Run, Warehouse
-from robustreviews._schema.loading import STORED_TABLES
+from robustreviews._schema.loading import LOADED_TABLES
 from robustreviews._warehouse import Transaction
 
 log = logging.getLogger(__name__)
@@ -34,9 +34,9 @@ class LoadConfig(dg.Config):
 @dg.multi_asset(
     specs=[
         tables.spec(table, deps=[SOURCE_FILES.key], kinds={"parquet"}, code_version=__version__)
-        for table in STORED_TABLES
+        for table in LOADED_TABLES
     ],
-    check_specs=tables.check_specs(STORED_TABLES),
+    check_specs=tables.check_specs(LOADED_TABLES),
     can_subset=True,
 )
 def load(
@@ -49,7 +49,7 @@ def load(
             _read(run, transaction, config)
         else:
             _forget(run, transaction, config.forget)
-        found = tables.results(context, transaction, STORED_TABLES)
+        found = tables.results(context, transaction, LOADED_TABLES)
     yield from found
     run.end_step(context)
 

@@ -12,7 +12,7 @@ from robustreviews._runner import journal, recording, selection
 from robustreviews._runner.plugins import Plugin
 from robustreviews._schema import Table
 from robustreviews._schema.evidence import FALSIFIERS, RESULT_TABLES
-from robustreviews._schema.loading import STORED_TABLES
+from robustreviews._schema.loading import LOADED_TABLES
 from robustreviews._warehouse import Snapshot, Store
 
 
@@ -26,7 +26,7 @@ def plan(
 ) -> list[dg.AssetKey]:
     """The assets that may change. Of `simulate`, only those that are due, unless `always`."""
     store = Store(settings.data_dir)
-    changing: list[Table] = [*STORED_TABLES] if loading else []
+    changing: list[Table] = [*LOADED_TABLES] if loading else []
     with store.read() as snapshot:
         if not recording.is_registered(snapshot, plugins):
             changing.append(FALSIFIERS)

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
@@ -14,7 +15,7 @@ from robustreviews._load.intake import Job, Reading, Result, Task, take_in
 from robustreviews._load.sources import File
 from robustreviews._load.summaries import LoadSummary, next_refresh_id
 from robustreviews._load.writer import add_parts
-from robustreviews._schema.loading import LOADS, RAW_RECORDS, REJECTED_RECORDS, SKIPPED_FILES
+from robustreviews._schema.loading import LOADS, RECORD_FILES, REJECTED_RECORDS, SKIPPED_FILES
 from robustreviews._schema.staged import STAGED_PAPERS
 from robustreviews._sources import frames
 from robustreviews._sources.formats import plain_table
@@ -37,6 +38,9 @@ def enter_files(
 ) -> list[str]:
     """Read the files whose hash is not as in `digests`. Gives those that cannot be opened."""
     job = _job(transaction, settings, files, digests)
+    if crew:
+        crew.assign(msgspec.msgpack.encode(job))
+        transaction.connect()  # Now, while the workers keep the other cores busy.
     results = _run(job, crew, _ticker(progress, job.batches[0][0].number, len(files)))
     add_parts(transaction, [part for result in results for part in result.parts])
     readings = sorted((r for result in results for r in result.readings), key=lambda r: r.name)
@@ -60,7 +64,7 @@ def _job(
     digests: Mapping[str, str | None],
 ) -> Job:
     staged, links = set(), {}
-    if transaction.count(RAW_RECORDS):
+    if transaction.count(RECORD_FILES):
         # Every usable record says something of a paper.
         staged = set(transaction.frame(f"SELECT record_id FROM {STAGED_PAPERS.sql_name}")[:, 0])
         query = "SELECT on_disk, list(record_id) FROM record_files WHERE on_disk IN (FROM files)"
@@ -90,7 +94,6 @@ def _run(job: Job, crew: workers.Crew | None, tick: Callable[[Task, int], None])
     """One result per process. What a worker leaves undone, for any cause, is done here."""
     results = []
     if crew:
-        crew.assign(msgspec.msgpack.encode(job))
         results.append(take_in(job, workers.claimed(crew.folder, job.batches), tick))
         for encoded in crew.results():
             with suppress(msgspec.DecodeError):
@@ -135,27 +138,23 @@ def _enter(
     ledger.drop_readings(transaction, [reading.name for reading in readings])
     rejected = [(*event, reading.name) for reading in readings for event in reading.rejected]
     skipped = [(*event, reading.name) for reading in readings for event in reading.skipped]
-    refresh_id = next_refresh_id(transaction)
-    loads = [
-        {
-            "file": reading.name,
-            "sha256": reading.sha256,
-            "bytes": max(0, files[reading.name].stat.size),
-            "sources": sorted(reading.sources),
-            "loaded": reading.loaded,
-            "duplicates": reading.loaded - len(reading.new),
-            "rejected": len(reading.rejected),
-            "refresh_id": refresh_id,
-        }
-        for reading in readings
-        if not reading.is_skipped
-    ]
+    read = [reading for reading in readings if not reading.is_skipped]
+    loads: dict[str, list[Any]] = {
+        "file": [reading.name for reading in read],
+        "sha256": [reading.sha256 for reading in read],
+        "bytes": [max(0, files[reading.name].stat.size) for reading in read],
+        "sources": [sorted(reading.sources) for reading in read],
+        "loaded": [reading.loaded for reading in read],
+        "duplicates": [reading.loaded - len(reading.new) for reading in read],
+        "rejected": [len(reading.rejected) for reading in read],
+        "refresh_id": [next_refresh_id(transaction)] * len(read),
+    }
     transaction.append(REJECTED_RECORDS, REJECTED_RECORDS.frame(rejected))
     transaction.append(SKIPPED_FILES, SKIPPED_FILES.frame(skipped))
-    transaction.append(LOADS, frames.from_rows(LOADS, loads))
-    summary.files_read, summary.files_skipped = len(loads), len(skipped)
-    summary.records_new = sum(len(reading.new) for reading in readings)
-    summary.records_duplicate = sum(reading.loaded for reading in readings) - summary.records_new
+    transaction.append(LOADS, frames.from_columns(LOADS, loads))
+    summary.files_read, summary.files_skipped = len(read), len(skipped)
+    summary.records_duplicate = sum(loads["duplicates"])
+    summary.records_new = sum(loads["loaded"]) - summary.records_duplicate
     summary.records_rejected = len(rejected)
 
 

@@ -9,9 +9,9 @@ from robustreviews._config import Settings
 from robustreviews._errors import UserError
 from robustreviews._load import ledger, sources
 from robustreviews._load.ledger import Known
+from robustreviews._load.raw_view import update_raw_records
 from robustreviews._load.summaries import ForgetSummary, record_refresh
-from robustreviews._schema.loading import RAW_RECORDS, RECORD_FILES, STORED_TABLES
-from robustreviews._schema.staged import STAGED_TABLES
+from robustreviews._schema.loading import RECORD_FILES, RECORD_TABLES, STORED_TABLES
 from robustreviews._sources.walking import canonical, is_pattern, shown
 from robustreviews._warehouse import Transaction
 
@@ -34,6 +34,7 @@ def forget(transaction: Transaction, settings: Settings, path: str) -> ForgetSum
         raise UserError(f"{shown(path)}: nothing is loaded from there; {hint}")
     summary = ForgetSummary(files=len(files))
     _remove_records(transaction, files, summary)
+    update_raw_records(transaction)
     ledger.drop_readings(transaction, files)
     sources.remember(state, remaining)
     state["source_digests"] = {}
@@ -94,5 +95,5 @@ def _remove_records(transaction: Transaction, files: set[str], summary: ForgetSu
     orphans = [record_id for record_id, only_there in rows if only_there]
     summary.records_forgotten, summary.records_kept = len(orphans), len(rows) - len(orphans)
     ledger.delete(transaction, RECORD_FILES, "on_disk", files)
-    for table in (RAW_RECORDS, *STAGED_TABLES):
+    for table in RECORD_TABLES:
         ledger.delete(transaction, table, "record_id", orphans)

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -14,11 +14,12 @@ import msgspec
 
 from robustreviews._config.tables import TableMapping
 from robustreviews._load.writer import BATCH_BYTES, Parts, Writer, weight, writing
-from robustreviews._schema.loading import RAW_RECORDS, RECORD_FILES
+from robustreviews._schema.loading import RECORD_FILES
+from robustreviews._schema.raw import WHOLE_RECORDS
 from robustreviews._schema.staged import STAGED_UNKNOWNS
 from robustreviews._sources import frames, problems
 from robustreviews._sources.problems import BadRecord, Rejected, Skipped
-from robustreviews._sources.raw import to_raw
+from robustreviews._sources.raw import gets_a_template, to_raw
 from robustreviews._sources.reading import Found, lone_review, read_file
 from robustreviews._sources.records import Entry
 from robustreviews._sources.staging import StagedBatch
@@ -125,13 +126,12 @@ class _Intake:
         if is_never_records(task.name) and not task.named:
             reading.skipped.append(Skipped(task.name))
             return reading
-        with ExitStack() as stack:
-            try:
-                handle = stack.enter_context(open(task.path, "rb", buffering=0))  # noqa: PTH123
-                content, reading.sha256 = _hashed(handle, task.size)
-            except OSError as error:
-                reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
-                return reading
+        try:
+            content, reading.sha256 = _opened(task)
+        except OSError as error:
+            reading.reject(task.name, None, None, f"cannot be read: {error.strerror}")
+            return reading
+        with content:
             reading.is_same = reading.sha256 == task.sha256
             if not reading.is_same:
                 self._take_all(_File(task, reading, set(task.linked)), content)
@@ -148,8 +148,8 @@ class _Intake:
             if table is STAGED_UNKNOWNS:
                 named = frame.select("field", "value").iter_rows()
                 self.unknown.update(" ".join(filter(None, words)) for words in named)
-        usable = (row for record_id, row in self._raw_rows.items() if record_id not in faults)
-        self._writer.add(RAW_RECORDS, frames.from_tuples(RAW_RECORDS, usable))
+        usable = (row for row in self._whole_rows if row[0] not in faults)
+        self._writer.add(WHOLE_RECORDS, frames.from_tuples(WHOLE_RECORDS, usable))
         links = []
         for file, member, position, line, fault, record_id, source in self._unsettled:
             if fault := fault or faults.get(record_id):
@@ -170,7 +170,8 @@ class _Intake:
 
     def _begin_batch(self) -> None:
         self._staged = StagedBatch(self._mappings)
-        self._raw_rows: dict[str, tuple[Any, ...]] = {}
+        self._in_batch: set[str] = set()
+        self._whole_rows: list[tuple[Any, ...]] = []
         self._unsettled: list[_Unsettled] = []
         self._held = 0
 
@@ -206,22 +207,30 @@ class _Intake:
             record_id, context, raw = to_raw(record)
         except BadRecord as fault:
             return self._unsettled.append(_Unsettled(file, member, position, line, str(fault)))
-        if record_id not in self._stored and record_id not in self._raw_rows:
-            self._raw_rows[record_id] = (record_id, record.source, sequence, context, raw)
+        if record_id not in self._stored and record_id not in self._in_batch:
+            self._in_batch.add(record_id)
+            if not gets_a_template(record):
+                self._whole_rows.append((record_id, record.source, sequence, context, raw))
             self._staged.add(Entry(record_id, sequence, record))
             self._held += weight(raw)
         found = _Unsettled(file, member, position, line, None, record_id, record.source)
         return self._unsettled.append(found)
 
 
-def _hashed(handle: IO[bytes], size: int) -> tuple[IO[bytes], str]:
+def _opened(task: Task) -> tuple[IO[bytes], str]:
     """The content and its SHA-256. A small file is read only once."""
-    if size < CHUNK:
-        data = handle.read()
-        return BytesIO(data), hashlib.sha256(data).hexdigest()
-    sha256 = hashlib.file_digest(handle, "sha256").hexdigest()  # type: ignore[call-overload]
-    handle.seek(0)
-    return handle, sha256
+    descriptor = os.open(task.path, os.O_RDONLY)
+    try:
+        # Asking for a byte more shows whether it has grown since it was listed.
+        if 0 <= task.size < CHUNK and len(data := os.read(descriptor, task.size + 1)) == task.size:
+            return BytesIO(data), hashlib.sha256(data).hexdigest()
+        with os.fdopen(descriptor, "rb", buffering=0, closefd=False) as handle:
+            handle.seek(0)
+            sha256 = hashlib.file_digest(handle, "sha256").hexdigest()
+            handle.seek(0)
+        return os.fdopen(os.dup(descriptor), "rb", buffering=0), sha256
+    finally:
+        os.close(descriptor)
 
 
 def _storable(text: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from robustreviews._config import Settings
 from robustreviews._load import ledger, sources, workers
 from robustreviews._load.ledger import Known
+from robustreviews._load.raw_view import update_raw_records
 from robustreviews._load.sources import Listing
 from robustreviews._load.summaries import LoadSummary, record_refresh
-from robustreviews._schema.loading import LOADS, RAW_RECORDS, STORED_TABLES
+from robustreviews._schema.loading import LOADS, RECORD_FILES, STORED_TABLES
 from robustreviews._sources.problems import Rejected
 from robustreviews._sources.walking import UNREADABLE, shown
 from robustreviews._warehouse import Transaction
@@ -34,6 +35,7 @@ def load(
     known = dict(before)
     _follow_readers(transaction, settings, known, summary, progress)
     is_complete = _read_changed(transaction, settings, listing, known, summary, progress)
+    update_raw_records(transaction)
     if known != before:
         ledger.save_known_files(transaction, known)
     if summary.changed:
@@ -61,7 +63,7 @@ def _follow_readers(
     }
     changed = {name for name, version in versions.items() if state.get(name) != version}
     state.update(versions)
-    if not changed or not (known or transaction.count(RAW_RECORDS)):
+    if not changed or not (known or transaction.count(RECORD_FILES)):
         return
     from robustreviews._load.restaging import MAPPED_SOURCES, restage
 

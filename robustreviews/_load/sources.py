@@ -119,7 +119,8 @@ def source_files(state: Mapping[str, Any], settings: Settings) -> dict[str, tupl
 def readers_version() -> str:
     """A hash of the readers' code, so that no change to it can go unnoticed."""
     package = Path(walking.__file__).parent
-    code = [*sorted(package.rglob("*.py")), package.parent / "_schema" / "staged.py"]
+    schemas = (package.parent / "_schema" / name for name in ("raw.py", "staged.py"))
+    code = [*sorted(package.rglob("*.py")), *schemas]
     return _digest([path.read_bytes() for path in code])
 
 

@@ -1,4 +1,4 @@
-"""Gathers frames into Parquet parts, which are compressed while the next records are read."""
+"""Gathers frames into Parquet parts, which are written while the next records are read."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ Parts = list[tuple[str, Part]]
 BATCH_BYTES = 6 * MIB
 """How much raw text is held as Python objects, before it becomes frames."""
 _PART_BYTES = 16 * MIB
+_PLAIN_BYTES = 1 * MIB
+"""A larger part is left for `Transaction.compress_meanwhile`: reading keeps every core busy."""
 
 
 def weight(raw: bytes | str) -> int:
@@ -52,8 +54,9 @@ class Writer:
     def _write(self, table: Table) -> None:
         self._collect()
         frame = frames.joined(table, self._held.pop(table))
-        del self._sizes[table.name]
-        self._writing = table.name, self._thread.submit(write_part, self._parts_dir, table, frame)
+        is_small = self._sizes.pop(table.name) < _PLAIN_BYTES
+        part = self._thread.submit(write_part, self._parts_dir, table, frame, compressed=is_small)
+        self._writing = table.name, part
 
     def _collect(self) -> None:
         if self._writing:

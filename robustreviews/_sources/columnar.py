@@ -20,6 +20,9 @@ Columns = dict[str, Any]
 """By field, a value for each object. An inner object has `Columns` of its own. The value of a
 list of objects is a list of tuples, in the order of their shape."""
 
+canonical_json = msgspec.json.Encoder(order="deterministic").encode
+"""It sorts an object's keys. A struct's are sorted already."""
+
 _ABSENT = {type(None), UnsetType}
 
 
@@ -49,7 +52,7 @@ class Columnar:
             for key in self._keys
         ]
         self.type = msgspec.defstruct(
-            "Regular", fields, kw_only=True, forbid_unknown_fields=True, gc=False
+            "Regular", fields, kw_only=True, forbid_unknown_fields=True, frozen=True, gc=False
         )
 
     def regular(self, value: Row) -> Struct | Row:
@@ -73,7 +76,7 @@ class Columnar:
 
     def _type_of(self, key: str) -> Any:
         if (inner := self._inner.get(key)) is None:
-            return _SHALLOW
+            return _json(0) if self._shape.fields[key][1] in (text, count) else _SHALLOW
         is_list = isinstance(inner._shape, ListOf)
         return (list[inner.type] if is_list else inner.type) | None  # type: ignore[name-defined]
 

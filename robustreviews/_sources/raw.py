@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from robustreviews._sources import problems
-from robustreviews._sources.columnar import plain
+from robustreviews._sources.columnar import canonical_json, plain
 from robustreviews._sources.formats.pith_fields import NAME as PITH
 from robustreviews._sources.formats.pith_fields import REVIEW
 from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.records import Record
 
 _NOT_OPENING = bytes(set(range(256)) - set(b"{["))
-_CANONICAL = msgspec.json.Encoder(order="deterministic").encode
-"""It sorts an object's keys. A struct's are sorted already."""
 
 
 class Raw(NamedTuple):
@@ -27,8 +25,8 @@ class Raw(NamedTuple):
 
 def to_raw(record: Record) -> Raw:
     try:
-        raw = _CANONICAL(record.value)
-        context = _CANONICAL(record.context) if record.context else None
+        raw = canonical_json(record.value)
+        context = canonical_json(record.context) if record.context else None
     except UnicodeEncodeError:
         raise BadRecord(problems.BROKEN_CHARACTER, _broken_field(plain(record.value))) from None
     except RecursionError:
@@ -46,6 +44,11 @@ def from_raw(source: str, context: str | None, raw: str) -> Record:
     value = msgspec.json.decode(raw)
     value = REVIEW.regular(value) if source == PITH else value
     return Record(source, value, msgspec.json.decode(context or "null"))
+
+
+def gets_a_template(record: Record) -> bool:
+    """Whether its staged row will hold all of it, so that it need not be stored whole."""
+    return isinstance(record.value, msgspec.Struct)
 
 
 def _is_too_deep(value: Any, raw: bytes) -> bool:
@@ -72,7 +75,7 @@ def _broken_field(value: Any) -> str:
 
 def _can_encode(value: Any) -> bool:
     try:
-        _CANONICAL(value)
+        canonical_json(value)
     except (UnicodeEncodeError, RecursionError):
         return False
     return True

@@ -20,17 +20,19 @@ except ImportError:
 log = logging.getLogger(__name__)
 
 _DISK_TROUBLE = re.compile("No space left|disk is full|disk I/O error|readonly database")
+_POLARS_CAUSE = "underlying IO error: "
 
 
 @contextmanager
 def explaining_disk_errors(place: Path) -> Iterator[None]:
-    """Turn a full or failing disk, met by Python, DuckDB or SQLite, into one line."""
+    """Turn a full or failing disk, met by Python, Polars, DuckDB or SQLite, into one line."""
     try:
         yield
     except Exception as error:
-        cause = str(error).partition("\n")[0]
+        _, from_polars, cause = str(error).partition("\n")[0].rpartition(_POLARS_CAUSE)
         from_database = type(error).__name__ == "IOException" or _DISK_TROUBLE.search(cause)
-        if isinstance(error, UserError) or not (from_database or isinstance(error, OSError)):
+        from_disk = from_polars or from_database or isinstance(error, OSError)
+        if isinstance(error, UserError) or not from_disk:
             raise
         raise UserError(f"{place}: {cause}; what was stored before is unchanged") from error
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from robustreviews._errors import UserError
 from robustreviews._schema import Table
 
-FORMAT = 1
+FORMAT = 2
 
 
 def fingerprint(*values: Any) -> str:
@@ -24,7 +26,9 @@ class Part(msgspec.Struct, frozen=True):
     file: str
     rows: int
     size: int
-    sha256: str
+    digest: str
+    """A hash of the file."""
+    compressed: bool = True
 
 
 class Field(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -96,6 +100,21 @@ def decode_manifest(content: bytes, path: Path) -> Manifest:
                 f"{path}: the store has format {found}, and this robustreviews reads up to "
                 f"format {FORMAT}; upgrade robustreviews"
             )
+        if found == 1:
+            return _from_format_1(content)
         return msgspec.json.decode(content, type=Manifest)
     except msgspec.DecodeError as error:
         raise UserError(f"{path}: damaged manifest ({error}); restore it from a back-up") from None
+
+
+def _from_format_1(content: bytes) -> Manifest:
+    """Format 1 calls a part's digest `sha256`, and its `raw_records` is today's `whole_records`."""
+    renamed = re.sub(rb'("size":\d+,)"sha256":', rb'\1"digest":', content)
+    manifest = msgspec.json.decode(renamed, type=Manifest)
+    tables = dict(manifest.tables)
+    if raw := tables.get("raw_records"):
+        whole = tables["whole_records"] = replace(raw, sql_name="internal.whole_records")
+        tables["raw_records"] = replace(
+            raw, parts=(), sql=f"FROM {whole.sql_name}", inputs={"whole_records": whole.version}
+        )
+    return replace(manifest, format=2, tables=tables)

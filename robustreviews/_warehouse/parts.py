@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from xxhash import xxh3_128
 
 from robustreviews._schema import Table
 from robustreviews._warehouse import files
@@ -18,16 +19,18 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-def write_part(parts_dir: Path, table: Table, frame: pl.DataFrame) -> Part:
+def write_part(
+    parts_dir: Path, table: Table, frame: pl.DataFrame, *, compressed: bool = True
+) -> Part:
     """Store a frame's declared columns. Safe in any thread or process, under the store's lock."""
-    buffer = io.BytesIO()
-    typed = frame.select(table.column_names).cast(table.polars_schema())
-    typed.write_parquet(buffer, compression="zstd", compression_level=1)
-    content = buffer.getbuffer()
     path = _new_path(parts_dir, table.name)
-    path.write_bytes(content)
-    files.sync(path)
-    return Part(path.name, frame.height, len(content), hashlib.sha256(content).hexdigest())
+    typed = frame.select(table.column_names).cast(table.polars_schema())
+    with path.open("wb") as file:
+        if compressed:
+            typed.write_parquet(file, compression="zstd", compression_level=1)
+        else:
+            typed.write_parquet(file, compression="uncompressed", statistics=False)
+    return _finished(path, frame.height, compressed=compressed)
 
 
 def copy_part(connection: DuckDBPyConnection, parts_dir: Path, name: str, query: str) -> Part:
@@ -35,8 +38,14 @@ def copy_part(connection: DuckDBPyConnection, parts_dir: Path, name: str, query:
     path = _new_path(parts_dir, name)
     options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
     [(rows,)] = connection.execute(f"COPY ({query}) TO {literal(path)} ({options})").fetchall()
+    return _finished(path, rows)
+
+
+def _finished(path: Path, rows: int, *, compressed: bool = True) -> Part:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, xxh3_128).hexdigest()
     files.sync(path)
-    return Part(path.name, rows, path.stat().st_size, files.sha256(path))
+    return Part(path.name, rows, path.stat().st_size, digest, compressed)
 
 
 def _new_path(parts_dir: Path, name: str) -> Path:

@@ -83,6 +83,10 @@ class Snapshot:
             self._confined = False
             self._connection.execute("USE memory; DETACH confined")
 
+    def connect(self) -> None:
+        """Start DuckDB, which otherwise waits for the first query."""
+        self._connection  # noqa: B018
+
     def close(self) -> None:
         self._resources.close()
 

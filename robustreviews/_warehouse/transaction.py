@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from robustreviews._errors import UserError
 from robustreviews._schema import Table
+from robustreviews._warehouse.compressing import Compressor
 from robustreviews._warehouse.manifest import Entry, Part, fingerprint
 from robustreviews._warehouse.parts import copy_part, write_part
 from robustreviews._warehouse.snapshot import Snapshot
@@ -25,6 +26,8 @@ _MOST_SMALL_PARTS = 12
 
 class Transaction(Snapshot):
     """A snapshot being edited. Its queries see its own changes."""
+
+    _compressor: Compressor | None = None
 
     def declare(self, tables: Iterable[Table], inputs: Sequence[Table] = ()) -> None:
         """Create the tables that are missing, and bring the others' columns up to date.
@@ -48,7 +51,7 @@ class Transaction(Snapshot):
     def add_parts(self, table: Table, parts: Iterable[Part]) -> None:
         entry = self._entry(table)
         if added := tuple(part for part in parts if part.rows):
-            version = fingerprint(entry.version, [part.sha256 for part in added])
+            version = fingerprint(entry.version, [part.digest for part in added])
             self._update(table, parts=entry.parts + added, version=version)
 
     def replace(self, table: Table, content: pl.DataFrame | str) -> None:
@@ -67,9 +70,11 @@ class Transaction(Snapshot):
         if version != entry.version or entry.sql is not None:
             self._update(table, parts=(part,) if part.rows else (), version=version, sql=None)
 
+    def check_view(self, table: Table, sql: str) -> None:
+        """Fail now, and not at the commit, if the query cannot give the table's columns."""
+        self.rows("DESCRIBE " + typed(self._entry(table).fields, f"(\n{sql}\n)"))
+
     def replace_with_view(self, table: Table, sql: str, inputs: Sequence[Table]) -> None:
-        entry = self._entry(table)
-        self.rows("DESCRIBE " + typed(entry.fields, f"(\n{sql}\n)"))
         version = fingerprint(sql, [self.version(source) for source in inputs])
         self._update(table, parts=(), sql=sql, version=version)
 
@@ -93,7 +98,7 @@ class Transaction(Snapshot):
                 rest = self.frame(f"FROM {rows} WHERE ({where}) IS NOT TRUE", params, **frames)
                 parts.append(write_part(self.parts_dir, table, rest))
         if removed:
-            version = fingerprint([part.sha256 for part in parts]) if parts else "empty"
+            version = fingerprint([part.digest for part in parts]) if parts else "empty"
             self._update(table, parts=tuple(parts), version=version)
         return removed
 
@@ -107,15 +112,27 @@ class Transaction(Snapshot):
             self.manifest.tables, self.manifest.state = tables, state
             raise
 
+    def compress_meanwhile(self) -> None:
+        """Begin to compress the plain parts in the background. `compact` waits for them."""
+        for name, entry in self.manifest.tables.items():
+            for part in (part for part in entry.parts if not part.compressed):
+                if self._compressor is None:
+                    self._compressor = Compressor(self.parts_dir)
+                    self._resources.callback(self._compressor.close)
+                self._compressor.begin(name, entry, part)
+
     def compact(self) -> None:
         """Merge small parts, since every query opens every part. Versions do not change."""
         for name, entry in self.manifest.tables.items():
-            small = [part for part in entry.parts if part.size < _SMALL_PART_BYTES]
+            parts = entry.parts
+            if self._compressor:
+                parts = tuple(map(self._compressor.result, parts))
+            small = [part for part in parts if part.size < _SMALL_PART_BYTES]
             if len(small) > _MOST_SMALL_PARTS:
                 query = typed(entry.fields, scan(self.parts_dir, small))
                 merged = copy_part(self._connection, self.parts_dir, name, query)
-                large = (part for part in entry.parts if part.size >= _SMALL_PART_BYTES)
-                self.manifest.tables[name] = replace(entry, parts=(*large, merged))
+                parts = (*(part for part in parts if part.size >= _SMALL_PART_BYTES), merged)
+            self.manifest.tables[name] = replace(entry, parts=parts)
 
     def _content_version(self, entry: Entry, part: Part) -> str:
         """From the rows, since equal rows do not always give equal Parquet files."""

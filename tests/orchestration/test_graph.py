@@ -13,7 +13,6 @@ from robustreviews._defs import tables
 from robustreviews._defs.assembly import build_definitions
 from robustreviews._errors import UsageError
 from robustreviews._runner.plugins import discover
-from robustreviews._schema.loading import STORED_TABLES
 from robustreviews._schema.reviews import PAPERS
 from robustreviews._warehouse import Store
 from tests.support import query, refreshed, toy_project
@@ -89,7 +88,7 @@ def test_assets_run_alone_publish_and_mark_what_they_left_behind(tmp_path, monke
     data, stale = tmp_path / "data", "SELECT count(*) FROM paper_clusters"
     refreshed(data, tmp_path / "records")
     toy_project(tmp_path, "other", number=2)
-    materialise(*(tables.key(table).to_user_string() for table in STORED_TABLES))
+    materialise("raw_records")
     with Store(data).read() as snapshot:
         assert {"papers", "paper_clusters"} <= snapshot.stale
     assert query(data, "SELECT count(*) FROM raw_records") == [(2,)]
@@ -126,7 +125,12 @@ def test_previews_hide_remarks_and_a_broken_key_fails_its_check(tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("fault", "records"),
-    [(OSError(28, "No space left"), 1), (KeyboardInterrupt(), 1), (KeyError(), 2)],
+    [
+        (OSError(28, "No space left"), 1),
+        (KeyboardInterrupt(), 1),
+        (RuntimeError("Query interrupted"), 1),
+        (KeyError(), 2),
+    ],
 )
 def test_a_disk_error_or_interrupt_publishes_nothing_and_a_bug_costs_one_table(
     tmp_path, monkeypatch, fault, records

@@ -10,7 +10,7 @@ from robustreviews._analytics.reviews import DERIVATIONS
 from robustreviews._config import Settings
 from robustreviews._config.tables import TableMapping
 from robustreviews._load import forget, load, pending
-from robustreviews._schema.loading import STORED_TABLES
+from robustreviews._schema.loading import LOADED_TABLES
 from robustreviews._sources.problems import BadRecord, Rejected, Skipped
 from robustreviews._sources.raw import to_raw
 from robustreviews._sources.reading import read_file
@@ -19,7 +19,7 @@ from robustreviews._sources.staging import StagedBatch
 from robustreviews._warehouse import Store, checks
 
 BASE_TABLES = [table for step in DERIVATIONS for table in step.outputs]
-_TABLES = {table.name: table for table in (*STORED_TABLES, *BASE_TABLES)}
+_TABLES = {table.name: table for table in (*LOADED_TABLES, *BASE_TABLES)}
 
 
 def encoded(content):
@@ -72,7 +72,7 @@ class Bench:
 
     def versions(self):
         with self.store.read() as snapshot:
-            return {t.name: snapshot.version(t) for t in STORED_TABLES if not t.internal}
+            return {t.name: snapshot.version(t) for t in LOADED_TABLES if not t.internal}
 
     def ask(self, *queries):
         """The rows of each query. Nothing is published, which keeps the tests quick."""
@@ -117,7 +117,7 @@ def _violations(tx):
 @dataclass
 class Read:
     rows: dict = field(default_factory=dict)
-    """By staged table, without the prefix and without missing values."""
+    """By staged table, without the prefix, missing values and templates."""
     rejected: list = field(default_factory=list)
     skipped: list = field(default_factory=list)
 
@@ -158,6 +158,7 @@ def read(content, name="reviews.json", **mapping):
     result.rejected.sort(key=lambda rejected: rejected.position or math.inf)
     rows = [(table.name, row) for table, frame in frames for row in frame.to_dicts()]
     for table, row in sorted(rows, key=lambda named: int(named[1].pop("record_id"))):
+        row.pop("template", None)
         present = {name: value for name, value in row.items() if value is not None}
         result.rows.setdefault(table.removeprefix("staged_"), []).append(present)
     return result

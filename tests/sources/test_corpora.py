@@ -268,8 +268,9 @@ def test_the_order_of_loading_does_not_matter(loaded, tmp_path):
     for folder in sorted(loaded.corpora.iterdir(), reverse=True):
         if folder.is_dir():
             bench.load(folder)
+    all_but_the_order = "COLUMNS(lambda name: name <> 'sequence')"
     queries = [
-        f"SELECT count(*), sum(hash(t)) FROM {table.name} t"
+        f"SELECT count(*), sum(hash(t)) FROM (SELECT {all_but_the_order} FROM {table.name}) t"
         for table in BASE_TABLES
         if not table.internal
     ]

@@ -1,6 +1,5 @@
 """Which files are read, what the ledger says of them, and forgetting."""
 
-import builtins
 import hashlib
 import os
 import shutil
@@ -11,12 +10,13 @@ import pytest
 
 from robustreviews._errors import UserError
 from robustreviews._load import forget, source_files, sources
-from robustreviews._sources.formats import pith_reviews
+from robustreviews._sources.formats import pith_fields
 from robustreviews._sources.problems import BadRecord
 from tests.sources.bench import BASE_TABLES, json_lines
 from tests.support import pith_record
 
 REVIEWS = "SELECT review_id FROM reviews ORDER BY 1"
+RAW = "FROM raw_records ORDER BY sequence"
 BAD = pith_record(9, novelty_score=True)
 
 
@@ -79,16 +79,33 @@ def test_a_mended_files_rejections_do_not_linger(bench):
 
 
 def test_a_file_that_cannot_be_opened_is_tried_again(bench, monkeypatch):
-    def refusing(path, *_, **__):
-        raise PermissionError(13, "Permission denied")
+    def refusing(path, *args, **keywords):
+        if os.fsdecode(path).endswith("/a.json"):
+            raise PermissionError(13, "Permission denied")
+        return allowing(path, *args, **keywords)
 
+    allowing = os.open
     bench.write("a.json", pith_record(1))
-    monkeypatch.setattr("robustreviews._load.intake.open", refusing, raising=False)
+    monkeypatch.setattr(os, "open", refusing)
     assert bench.load("a.json").rejections[0].reason == "cannot be read: Permission denied"
     assert not bench.load().changed
-    monkeypatch.setattr("robustreviews._load.intake.open", builtins.open)
+    monkeypatch.undo()
     assert bench.pending()
     assert (bench.load().records_new, bench.rows("FROM rejected_records")) == (1, [])
+
+
+@pytest.mark.parametrize(("listed", "read"), [(1, 3), (3, 1)])
+def test_a_file_that_changes_size_after_it_is_listed_is_read_whole(
+    bench, monkeypatch, listed, read
+):
+    def write(count):
+        bench.write("a.jsonl", json_lines(*map(pith_record, range(count))))
+
+    write(listed)
+    listing = sources.listing
+    monkeypatch.setattr(sources, "listing", lambda *a, **k: (listing(*a, **k), write(read))[0])
+    summary = bench.load("a.jsonl")
+    assert (summary.records_new, summary.rejected) == (read, 0)
 
 
 def test_sources_are_remembered_and_records_outlive_them(bench):
@@ -190,27 +207,28 @@ def test_a_file_forgotten_inside_a_source_stays_out_until_it_changes_or_is_given
 def test_new_readers_restage_from_the_raw_records(bench, monkeypatch):
     bench.put("a.jsonl", json_lines(pith_record(1), pith_record(2)))
     (bench.folder / "a.jsonl").unlink()
-    stage = pith_reviews.stage
+    raw, read = bench.rows(RAW), pith_fields.REVIEW.read
 
-    def newer(entries):
-        for entry in entries:
-            if entry.record.value.id == "review-2":
-                raise BadRecord("is refused now", "id")
-            entry.record.value.one_line_summary = "anew"
-        return stage(entries)
+    def newer(values):
+        if any(value.id == "review-2" for value in values):
+            raise BadRecord("is refused now", "id")
+        columns, unknown = read(values)
+        return columns | {"one_line_summary": ["anew"] * len(values)}, unknown
 
     with monkeypatch.context() as patch:
-        patch.setattr(pith_reviews, "stage", newer)
+        patch.setattr(pith_fields.REVIEW, "read", newer)
         patch.setattr(sources, "readers_version", lambda: "newer")
         assert bench.pending()
         assert bench.load().records_restaged == 2
         assert bench.load().records_restaged == 0
-    assert bench.ask("SELECT summary FROM reviews", "SELECT reason FROM rejected_records") == [
+    assert bench.ask("SELECT summary FROM reviews", "SELECT reason FROM rejected_records", RAW) == [
         [("anew",)],
         [("no longer usable: id: is refused now",)],
+        raw,
     ]
     bench.load()
     assert bench.ask(REVIEWS, "FROM rejected_records") == [[("review-1",), ("review-2",)], []]
+    assert bench.rows(RAW) == raw
 
 
 def test_pending_imports_no_data_library(bench):

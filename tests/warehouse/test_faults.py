@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import random
+import resource
 import shutil
 import subprocess
 import sys
@@ -145,6 +146,19 @@ def test_a_full_disk_gives_one_line_and_loses_nothing(small_disk, free_kib):
     assert published(small_disk) == numbers(2)
 
 
+def test_a_part_that_cannot_be_written_is_named_as_a_disk_error(tmp_path):
+    add(tmp_path, 1)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(UserError, match="File too large") as raised:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+        try:
+            add(tmp_path, 2, os.urandom(2 << 20).hex())
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert str(raised.value).startswith(f"{tmp_path}: File too large")
+    assert published(tmp_path) == numbers(1)
+
+
 def test_a_moved_folder_is_readable_at_once_and_republished(tmp_path):
     before, after = tmp_path / "a", tmp_path / "it's [b]*? k=v é"
     add(before, 1)
@@ -176,10 +190,10 @@ def test_an_old_clients_log_is_not_replayed_into_new_data(tmp_path):
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     add(tmp_path, 1)
     path = (tmp_path / "reviews.duckdb").resolve().with_name("manifest.json")
-    path.write_text(json.dumps({"format": 2, "tables": "of another shape"}))
+    path.write_text(json.dumps({"format": 99, "tables": "of another shape"}))
     before = {p: p.lstat().st_mtime_ns for p in tmp_path.rglob("*")}
     for attempt in (lambda: add(tmp_path, 2), lambda: query(tmp_path, BOTH)):
-        with pytest.raises(UserError, match=r"format 2.*upgrade"):
+        with pytest.raises(UserError, match=r"format 99.*upgrade"):
             attempt()
     assert {p: p.lstat().st_mtime_ns for p in tmp_path.rglob("*")} == before
 

@@ -3,10 +3,12 @@
 from functools import lru_cache
 from typing import Any
 
+from robustreviews._schema.staged import TEMPLATE_ARGUMENTS
 from robustreviews._sources import identifiers
 from robustreviews._sources.columnar import Columnar
 from robustreviews._sources.dates import timestamp
 from robustreviews._sources.shapes import ListOf, Shape, as_is
+from robustreviews._sources.templates import Templates
 from robustreviews._sources.values import (
     as_json,
     boolean,
@@ -176,6 +178,7 @@ _REVIEW = Shape(
     },
 )
 REVIEW = Columnar(_REVIEW, required=ALWAYS)
+TEMPLATES = Templates(_REVIEW, TEMPLATE_ARGUMENTS)
 
 PAGE = Shape(
     "",

@@ -7,7 +7,14 @@ from typing import Any
 from robustreviews._schema import Table, staged
 from robustreviews._sources import identifiers, values
 from robustreviews._sources.columnar import Columns
-from robustreviews._sources.formats.pith_fields import CALL, NAME, PARTS, REVIEW, VOCABULARIES
+from robustreviews._sources.formats.pith_fields import (
+    CALL,
+    NAME,
+    PARTS,
+    REVIEW,
+    TEMPLATES,
+    VOCABULARIES,
+)
 from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.records import Authority, Entry, digest
 from robustreviews._sources.shapes import cleaned, folded
@@ -18,7 +25,8 @@ Rows = Iterable[tuple[Any, ...]]
 
 def stage(entries: Sequence[Entry]) -> list[tuple[Table, Columns]]:
     """The columns that these reviews fill. A fault in any of them raises `BadRecord`."""
-    fields, unknown = REVIEW.read([entry.record.value for entry in entries])
+    given = [entry.record.value for entry in entries]
+    fields, unknown = REVIEW.read(given)
     calls = _flatten(fields)
     unplaced = _identify_papers(fields)
     fields["reader_model"] = [_reader(models) for models in fields["model_set"]]
@@ -27,12 +35,14 @@ def stage(entries: Sequence[Entry]) -> list[tuple[Table, Columns]]:
     pairs = zip(fields["falsifier"], fields["extraction_falsifier"], strict=True)
     fields["falsifier"] = [own or extracted for own, extracted in pairs]
     ids = fields["record_id"] = [entry.record_id for entry in entries]
+    fields["sequence"] = [entry.sequence for entry in entries]
+    fields["template"] = TEMPLATES.of(given, fields)
 
     n = len(entries)
     version = {
         "record_id": ids,
         "source": [NAME] * n,
-        "sequence": [entry.sequence for entry in entries],
+        "sequence": fields["sequence"],
         "paper_id": fields["arxiv_id"],
         "digest": digests,
         "revision": [1 if number is None else number for number in fields["review_version"]],

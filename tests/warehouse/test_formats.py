@@ -1,4 +1,4 @@
-"""A store that format 1 wrote opens whole. The archive must never be regenerated."""
+"""A store of each format opens whole. The archives must never be regenerated."""
 
 import hashlib
 import json
@@ -9,6 +9,8 @@ import pytest
 
 from robustreviews import _derive
 from robustreviews._warehouse import Store
+from robustreviews._warehouse.manifest import FORMAT
+from tests.sources.bench import Bench
 from tests.support import ROOT, query, refreshed, violations
 
 KEPT = {
@@ -27,9 +29,10 @@ KEPT = {
 }
 
 
-@pytest.fixture
-def old(tmp_path):
-    with tarfile.open(ROOT / "tests" / "fixtures" / "store-format-1.tar.gz") as archive:
+@pytest.fixture(params=range(1, FORMAT + 1))
+def old(request, tmp_path):
+    path = ROOT / "tests" / "fixtures" / f"store-format-{request.param}.tar.gz"
+    with tarfile.open(path) as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path / "data"
 
@@ -55,3 +58,9 @@ def test_it_is_read_as_it_is_and_refreshed_without_its_source_files(old):
     assert violations(Store(old)) == []
     for name, columns in public.items():
         assert columns <= {(c.name, c.type) for c in _derive.tables()[name].columns}, name
+
+
+def test_a_load_without_the_analytics_keeps_every_raw_record(old):
+    before = raw_digest(old)
+    Bench(old.parent).load()
+    assert raw_digest(old) == before
