@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,6 +87,7 @@ def measure(loader: str, folder: Path, python: str = sys.executable) -> Cost:
 def measure_command(command: list[str]) -> Cost:
     import psutil
 
+    _compile_package()
     before, start = os.times(), time.perf_counter()
     process, peak = subprocess.Popen(command, cwd=ROOT), 0
     while process.returncode is None:
@@ -98,6 +100,14 @@ def measure_command(command: list[str]) -> Cost:
     if process.returncode:
         raise SystemExit(f"failed: {' '.join(command)}")
     return Cost(wall, sum(after[2:4]) - sum(before[2:4]), peak / 2**20)
+
+
+@cache
+def _compile_package() -> None:
+    """As pip did for the peers. A clone has no bytecode under PYTHONDONTWRITEBYTECODE."""
+    import compileall
+
+    compileall.compile_dir(ROOT / "robustreviews", quiet=1)
 
 
 def _parsed(folder: Path) -> Iterator[dict[str, Any]]:
@@ -127,7 +137,7 @@ def _compare(records: int, repeats: int, dlt_python: str) -> None:
     ours = statistics.median(cost.wall_seconds for cost in runs["robustreviews"])
     for name, costs in runs.items():
         wall, cpu, peak = map(statistics.median, zip(*costs, strict=True))
-        print(f"{name:<14}{wall:>8.2f}{cpu:>8.2f}{peak:>10.0f}{wall / ours:>12.1f}×")
+        print(f"{name:<14}{wall:>8.2f}{cpu:>8.2f}{peak:>10.0f}{wall / ours:>12.2f}×")
     if not has_dlt:
         print("dlt is not installed for this interpreter; see --dlt-python")
 
