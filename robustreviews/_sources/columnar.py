@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 
 from robustreviews._sources.problems import BadRecord
 from robustreviews._sources.shapes import Cleaner, ListOf, Row, Shape
-from robustreviews._sources.values import all_text, count, text
+from robustreviews._sources.values import all_text, count, text, texts
 
 Columns = dict[str, Any]
 """By field, a value for each object. An inner object has `Columns` of its own. The value of a
@@ -128,4 +128,11 @@ def _column(values: Sequence[Any], clean: Cleaner) -> list[Any]:
         return list(map({value: clean(value) for value in set(values)}.__getitem__, values))
     if clean is count and types == {int} and min(values) >= 0 and max(values) < 2**63:
         return list(values)
+    if clean is texts and types - _ABSENT == {list} and _are_clean(values):
+        return [value or None for value in values]
     return [None if value is None or value is UNSET else clean(value) for value in values]
+
+
+def _are_clean(lists: Sequence[Any]) -> bool:
+    items = list(chain.from_iterable(filter(None, lists)))
+    return set(map(type, items)) <= {str} and all_text(items) == items

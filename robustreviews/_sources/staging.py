@@ -19,7 +19,7 @@ from robustreviews._sources.shapes import Row
 
 UNFORESEEN = "has a shape that its reader did not foresee"
 """A fault of the reader, which must not cost the other records."""
-_REVIEWS_AT_ONCE = 64
+_REVIEWS_AT_ONCE = 24
 """Enough to share the cost of each field, and so few that they stay in the processor's cache."""
 
 

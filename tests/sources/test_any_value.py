@@ -5,7 +5,7 @@ import json
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from robustreviews._sources import frames
@@ -86,6 +86,9 @@ MESSY = [" a\r\nb ", "e\u0301\xa0", "3,5", "12", 7, 0, 2.0, False, ["b", " a ", 
 
 
 @given(st.sampled_from(list(_paths(SAMPLES["pith"]))), st.sampled_from(ODD + MESSY))
+@example(("pith_extraction", "msc"), ["b", " a ", ""])
+@example(("pith_extraction", "msc"), [None, 1])
+@example(("pith_extraction", "msc"), [])
 @settings(max_examples=300)
 def test_a_regular_pith_review_is_read_as_any_other_would_be(path, value):
     record = _with("pith", path, value)
