@@ -22,6 +22,8 @@ BATCH_BYTES = 6 * MIB
 _PART_BYTES = 16 * MIB
 _PLAIN_BYTES = 1 * MIB
 """A larger part is left for `Transaction.compress_meanwhile`: reading keeps every core busy."""
+_THREADS = 4
+"""For the last parts, so that one is encoded while others wait for the disk."""
 
 
 def weight(raw: bytes | str) -> int:
@@ -30,13 +32,13 @@ def weight(raw: bytes | str) -> int:
 
 
 class Writer:
-    def __init__(self, parts_dir: Path, thread: ThreadPoolExecutor) -> None:
+    def __init__(self, parts_dir: Path, threads: ThreadPoolExecutor) -> None:
         self.parts: Parts = []
         self._parts_dir = parts_dir
-        self._thread = thread
+        self._threads = threads
         self._held: dict[Table, list[pl.DataFrame]] = defaultdict(list)
         self._sizes: dict[str, float] = defaultdict(float)
-        self._writing: tuple[str, Future[Part]] | None = None
+        self._writing: list[tuple[str, Future[Part]]] = []
 
     def add(self, table: Table, frame: pl.DataFrame) -> None:
         if frame.is_empty():
@@ -44,6 +46,7 @@ class Writer:
         self._held[table].append(frame)
         self._sizes[table.name] += frame.estimated_size()
         if self._sizes[table.name] >= _PART_BYTES:
+            self._collect()  # So that a slow disk does not fill the memory.
             self._write(table)
 
     def finish(self) -> None:
@@ -52,23 +55,21 @@ class Writer:
         self._collect()
 
     def _write(self, table: Table) -> None:
-        self._collect()
         frame = frames.joined(table, self._held.pop(table))
         is_small = self._sizes.pop(table.name) < _PLAIN_BYTES
-        part = self._thread.submit(write_part, self._parts_dir, table, frame, compressed=is_small)
-        self._writing = table.name, part
+        part = self._threads.submit(write_part, self._parts_dir, table, frame, compressed=is_small)
+        self._writing.append((table.name, part))
 
     def _collect(self) -> None:
-        if self._writing:
-            (name, part), self._writing = self._writing, None
-            self.parts.append((name, part.result()))
+        self.parts += [(name, part.result()) for name, part in self._writing]
+        self._writing.clear()
 
 
 @contextmanager
 def writing(parts_dir: Path) -> Iterator[Writer]:
     """After the block, the writer's `parts` hold all the rows that were added in it."""
-    with ThreadPoolExecutor(1, "robustreviews-load") as thread:
-        writer = Writer(parts_dir, thread)
+    with ThreadPoolExecutor(_THREADS, "robustreviews-load") as threads:
+        writer = Writer(parts_dir, threads)
         yield writer
         writer.finish()
 
