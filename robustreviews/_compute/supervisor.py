@@ -108,7 +108,9 @@ class _TrialProcess(Helper):
                     # Earlier trials may have left it. This one goes on as the first of a new job.
                     self.kill()
                     return
-                report.error = f"stopped at its memory limit of {job.memory_mb} MB"
+                # With a result waiting, the sample may hold what the next trial took.
+                if not self._readable.poll(0):
+                    report.error = f"stopped at its memory limit of {job.memory_mb} MB"
             if report.error or cancelled():
                 self.kill()
                 return

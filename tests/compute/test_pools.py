@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import time
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ import threadpoolctl
 
 from robustreviews._compute import machine, open_pool
 from robustreviews._compute.inline import InlinePool
+from robustreviews._compute.supervisor import _TrialProcess
 from robustreviews._config.compute import ComputeSettings
 from robustreviews.falsify import Data
 from tests.compute.batches import (
@@ -88,6 +90,15 @@ def test_what_earlier_trials_of_a_job_keep_counts_against_no_other(pool):
     code = "globals().setdefault('kept', []).append(np.ones(2**22)) or time.sleep(0.1) or {}"
     trials = batch("evaluate", [{"code": code}] * 8, memory_mb=50, seconds=1e-5)
     assert len(values(run(pool, trials))) == 8
+
+
+def test_a_trial_that_ends_before_a_late_sample_is_not_blamed_for_the_next(monkeypatch):
+    sample = _TrialProcess.memory_mb
+    monkeypatch.setattr(_TrialProcess, "memory_mb", lambda self: time.sleep(0.3) or sample(self))
+    code = "globals().setdefault('kept', []).append(np.ones(2**22)) or time.sleep(0.1) or {}"
+    trials = batch("evaluate", [{"code": code}] * 8, memory_mb=50, seconds=1e-5)
+    with open_pool(ComputeSettings(workers=1)) as single:
+        assert len(values(run(single, trials))) == 8
 
 
 def test_trials_that_need_most_of_the_memory_take_turns(pool):
