@@ -86,19 +86,21 @@ def test_memory_is_limited_to_what_was_asked_for(pool):
     assert metrics(results, "within")
 
 
-def test_what_earlier_trials_of_a_job_keep_counts_against_no_other(pool):
+def leaking_trials():
+    """Each keeps 32 MB, so any two in one process pass the limit."""
     code = "globals().setdefault('kept', []).append(np.ones(2**22)) or time.sleep(0.1) or {}"
-    trials = batch("evaluate", [{"code": code}] * 8, memory_mb=50, seconds=1e-5)
-    assert len(values(run(pool, trials))) == 8
+    return batch("evaluate", [{"code": code}] * 8, memory_mb=50, seconds=1e-5)
+
+
+def test_what_earlier_trials_of_a_job_keep_counts_against_no_other(pool):
+    assert len(values(run(pool, leaking_trials()))) == 8
 
 
 def test_a_trial_that_ends_before_a_late_sample_is_not_blamed_for_the_next(monkeypatch):
     sample = _TrialProcess.memory_mb
     monkeypatch.setattr(_TrialProcess, "memory_mb", lambda self: time.sleep(0.3) or sample(self))
-    code = "globals().setdefault('kept', []).append(np.ones(2**22)) or time.sleep(0.1) or {}"
-    trials = batch("evaluate", [{"code": code}] * 8, memory_mb=50, seconds=1e-5)
     with open_pool(ComputeSettings(workers=1)) as single:
-        assert len(values(run(single, trials))) == 8
+        assert len(values(run(single, leaking_trials()))) == 8
 
 
 def test_trials_that_need_most_of_the_memory_take_turns(pool):
