@@ -70,7 +70,7 @@ def fewer_collections() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():
+        if not gc.get_freeze_count():  # What a calling program froze must stay frozen.
             # What is left counts as old, or the next allocation would have all of it searched.
             gc.freeze()
             gc.unfreeze()
